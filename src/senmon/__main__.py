@@ -1,0 +1,3 @@
+from senmon.cli import main
+
+main()

@@ -1,0 +1,44 @@
+"""The command line. Commands import their work late, so that `--help` answers at once."""
+
+import io
+import os
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from senmon import progress
+from senmon.cli import console
+from senmon.errors import SenmonError, UsageError
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+
+
+@app.callback()
+def _start(
+    context: typer.Context,
+    workspace: Annotated[
+        Path | None, typer.Option("--workspace", "-w", metavar="DIR", help="The folder that holds your domains.")
+    ] = None,
+) -> None:
+    """Machine translation that learns your domains."""
+    context.obj = workspace
+
+
+def main() -> None:
+    for stream in sys.stdout, sys.stderr:
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+    try:
+        with progress.shown_on(console.progress_bar):
+            app(prog_name="senmon")
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python complains as it flushes at exit
+        sys.exit(1)
+    except SenmonError as error:
+        console.tell(f"error: {error}")
+        sys.exit(2 if isinstance(error, UsageError) else 1)
+    except OSError as error:
+        console.tell(f"error: {error.filename}: {error.strerror}." if error.filename else f"error: {error}")
+        sys.exit(1)

@@ -1,0 +1,1 @@
+"""Pretrained T5 and Marian models: one search over two runtimes."""

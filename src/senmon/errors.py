@@ -1,0 +1,38 @@
+"""Failures that a user can put right. Each message names the place and the remedy.
+
+SenmonError
+├── UsageError       options that are missing or contradict each other
+├── LanguageError    an unknown or ambiguous language, or a pair with no model
+├── InputError       a file or text that cannot be read
+├── WorkspaceError   the configuration, the store, or an unknown domain
+└── ModelError       a model that cannot be fetched or loaded
+"""
+
+
+class SenmonError(Exception):
+    pass
+
+
+class UsageError(SenmonError):
+    pass
+
+
+class LanguageError(SenmonError):
+    pass
+
+
+class InputError(SenmonError):
+    pass
+
+
+class WorkspaceError(SenmonError):
+    pass
+
+
+class ModelError(SenmonError):
+    pass
+
+
+class MissingExtraError(SenmonError):
+    def __init__(self, purpose: str, extra: str) -> None:
+        super().__init__(f'{purpose} needs the "{extra}" extra. In the senmon folder, run: pip install ".[{extra}]"')

@@ -1,0 +1,1 @@
+"""Readers and writers of translation memories and glossaries."""

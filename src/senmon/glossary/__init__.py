@@ -1,0 +1,1 @@
+"""Terminology: finding entries in a source text and verifying them in its translation."""

@@ -1,0 +1,1 @@
+"""Translation memory: approved pairs, and finding the ones that resemble a sentence."""

@@ -1,0 +1,1 @@
+"""The one way from a segment to its checked translation."""

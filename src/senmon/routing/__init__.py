@@ -1,0 +1,1 @@
+"""Predicting the domain of a text."""

@@ -1,0 +1,88 @@
+"""The one representation of text with inline codes: tags, placeholders and other spans that must not change."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from enum import StrEnum
+from itertools import groupby
+from typing import Self
+
+
+class Role(StrEnum):
+    OPEN = "open"
+    CLOSE = "close"
+    WORD = "word"  # stands for content and moves with the grammar: a placeholder, an image, inline code
+    MARK = "mark"  # has no meaning in the sentence and keeps its place: a line break, a bookmark
+
+
+@dataclass(frozen=True, slots=True)
+class Code:
+    """A span that is carried through translation untouched.
+
+    `id` is unique in its segment, except that an OPEN and its CLOSE share one. A file format finds its own object
+    again by it, and in a stored pair it links a source code to its target code. `raw` is the span as a user reads it.
+    """
+
+    id: int
+    role: Role
+    raw: str
+
+
+@dataclass(frozen=True, slots=True)
+class Markup:
+    """Unescaped text and codes in reading order. Pairs are balanced and nest; a tag with no partner is a MARK."""
+
+    parts: tuple[str | Code, ...] = ()
+
+    @classmethod
+    def of(cls, parts: Iterable[str | Code]) -> Self:
+        """Join neighbouring strings and drop empty ones, so that equal content compares equal."""
+        joined: list[str | Code] = []
+        for is_text, run in groupby((part for part in parts if part), lambda part: isinstance(part, str)):
+            joined.extend(["".join(map(str, run))] if is_text else run)
+        return cls(tuple(joined))
+
+    @classmethod
+    def parse(cls, text: str) -> Self:
+        """Read a plain string, taking HTML or XML tags in it as codes. `str()` gives the same string back."""
+        if "<" not in text:
+            return cls((text,) if text else ())
+        return cls.of(_tags_as_codes(text))
+
+    @property
+    def codes(self) -> tuple[Code, ...]:
+        return tuple(part for part in self.parts if isinstance(part, Code))
+
+    @property
+    def plain(self) -> str:
+        """The text without its codes."""
+        return "".join(part for part in self.parts if isinstance(part, str))
+
+    def __str__(self) -> str:
+        return "".join(part if isinstance(part, str) else part.raw for part in self.parts)
+
+
+_TAG = re.compile(r"""<(/?)([A-Za-z][\w:.-]*|\d+)(?:\s+[\w:.@-]+(?:\s*=\s*(?:"[^"<]*"|'[^'<]*'|[^\s"'<>]+))?)*\s*/?>""")
+_MARK_TAGS = frozenset({"br", "hr", "wbr", "p", "li", "div"})
+
+
+def _tags_as_codes(text: str) -> list[str | Code]:
+    parts: list[str | Code] = []
+    unclosed: list[tuple[str, int]] = []  # name, index in parts
+    position = 0
+    for number, tag in enumerate(_TAG.finditer(text), 1):
+        parts.append(text[position : tag.start()])
+        position, closes, name = tag.end(), bool(tag[1]), tag[2].lower()
+        while closes and unclosed and unclosed[-1][0] != name:
+            unclosed.pop()
+        if closes and unclosed:
+            index = unclosed.pop()[1]
+            opener = parts[index]
+            assert isinstance(opener, Code)
+            parts[index] = Code(opener.id, Role.OPEN, opener.raw)
+            parts.append(Code(opener.id, Role.CLOSE, tag[0]))
+            continue
+        if not closes and not tag[0].endswith("/>"):
+            unclosed.append((name, len(parts)))
+        parts.append(Code(number, Role.MARK if closes or name in _MARK_TAGS else Role.WORD, tag[0]))
+    return [*parts, text[position:]]

@@ -1,0 +1,1 @@
+"""Jobs that drive the layers below: translating files, reporting and evaluating."""

@@ -1,0 +1,26 @@
+import os
+import subprocess
+import sys
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture
+def senmon(tmp_path):
+    """Run the command line in an empty folder, and check its exit status."""
+
+    def run(*arguments, stdin="", status=0, env=None):
+        environment = {name: value for name, value in os.environ.items() if name != "SENMON_WORKSPACE"} | (env or {})
+        command = [sys.executable, "-m", "senmon", *map(str, arguments)]
+        done = subprocess.run(
+            command, input=stdin, capture_output=True, encoding="utf-8", cwd=tmp_path, env=environment, check=False
+        )
+        assert "Traceback" not in done.stderr, done.stderr
+        assert done.returncode == status, done.stderr
+        return done
+
+    return run
