@@ -39,7 +39,8 @@ class Markup:
         """Join neighbouring strings and drop empty ones, so that equal content compares equal."""
         joined: list[str | Code] = []
         for is_text, run in groupby((part for part in parts if part), lambda part: isinstance(part, str)):
-            joined.extend(["".join(map(str, run))] if is_text else run)
+            pieces = list(run)
+            joined.extend(["".join(map(str, pieces))] if is_text else pieces)
         return cls(tuple(joined))
 
     @classmethod
