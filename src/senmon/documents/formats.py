@@ -10,9 +10,11 @@ MAX_FILE_BYTES = 500_000_000
 
 # The module is imported on first use, so that one format never waits for another's libraries.
 _FORMATS = {
+    ".arb": "json_locale.JsonLocale",
     ".docx": "docx.WordDocument",
     ".htm": "html.HtmlDocument",
     ".html": "html.HtmlDocument",
+    ".json": "json_locale.JsonLocale",
     ".markdown": "markdown.MarkdownDocument",
     ".md": "markdown.MarkdownDocument",
     ".pptx": "pptx.Presentation",
