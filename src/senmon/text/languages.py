@@ -1,5 +1,6 @@
 """Language tags: one spelling for each, and when data in one variant may serve another."""
 
+from collections.abc import Iterable
 from functools import lru_cache
 
 import langcodes
@@ -32,3 +33,15 @@ def serves(stored: str, wanted: str) -> bool:
     if first.territory and second.territory and first.territory != second.territory:
         return False
     return first.maximize().script == second.maximize().script
+
+
+def choose(offered: Iterable[str], wanted: str, name: str) -> str | None:
+    """Which of the normalised tags that the file `name` offers to use for `wanted`, if any."""
+    serving = sorted({tag for tag in offered if serves(tag, wanted)})
+    if wanted in serving:
+        return wanted
+    if "-" in wanted and len(serving) > 1:  # zh-Hans is closer to zh-CN than plain zh is
+        serving = [tag for tag in serving if "-" in tag]
+    if len(serving) > 1:
+        raise LanguageError(f"{name} holds {' and '.join(serving)}, so {wanted} is ambiguous. Name one of them.")
+    return serving[0] if serving else None

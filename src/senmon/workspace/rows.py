@@ -1,0 +1,131 @@
+"""Pairs, terms and examples as rows of the store, and back."""
+
+import json
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from enum import StrEnum
+from functools import lru_cache
+from hashlib import blake2b
+from typing import NamedTuple
+
+from senmon.exchange.entries import GlossaryRow
+from senmon.exchange.spans import spans_of, with_spans
+from senmon.glossary.terms import Status, Term
+from senmon.memory.exact import exact_key
+from senmon.memory.pairs import Example, Pair
+
+Storable = Pair | GlossaryRow | Example
+
+
+class Kind(StrEnum):
+    PAIR = "pair"
+    TERM = "term"
+    EXAMPLE = "example"
+
+
+@dataclass(frozen=True, slots=True)
+class Shelf:
+    """A domain's entries of one kind in one language pair."""
+
+    id: int
+    domain: str
+    kind: str
+    source_language: str
+    target_language: str
+    size: int
+
+
+class Row(NamedTuple):
+    id: int
+    shelf: int
+    origin: str
+    learnt: int
+    source: str
+    target: str
+    context: str
+    date: str
+    details: str
+
+    def age_key(self) -> tuple[str, int, str, int]:
+        """Sorts oldest first. A pair is as old as its file says, but never newer than the moment it was learnt."""
+        learnt = iso_date(self.learnt)
+        return min(self.date or learnt, learnt), self.learnt, self.date, self.id
+
+    def pair(self, shelf: Shelf, reverse: bool = False) -> Pair:
+        source_spans, target_spans = json.loads(self.details) if self.details else ((), ())
+        source, target = with_spans(self.source, source_spans), with_spans(self.target, target_spans)
+        if reverse:
+            return Pair(target, source, shelf.target_language, shelf.source_language, *self._provenance())
+        return Pair(source, target, shelf.source_language, shelf.target_language, *self._provenance())
+
+    def term(self) -> Term:
+        status, note = json.loads(self.details)
+        return Term(self.source, self.target, Status(status), note, self.origin)
+
+    def example(self, shelf: Shelf) -> Example:
+        turns, signals = json.loads(self.details) if self.details else ((), ())
+        return Example(self.source, shelf.source_language, tuple(turns), tuple(map(tuple, signals)), self.origin)
+
+    def _provenance(self) -> tuple[str, str, str]:
+        return self.context, self.date, self.origin
+
+
+SELECT_ROWS = """
+    SELECT entries.id, shelf, origins.name, learnt, source, target, context, date, details
+    FROM entries CROSS JOIN origins ON origins.id = entries.origin
+"""
+
+
+@lru_cache(maxsize=256)
+def iso_date(microseconds: int) -> str:
+    return datetime.fromtimestamp(microseconds // 1_000_000, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+
+
+def hashed(text: str) -> int:
+    return int.from_bytes(blake2b(text.encode(errors="surrogatepass"), digest_size=8).digest(), signed=True)
+
+
+def columns_of(entry: Storable) -> tuple[str, str, str, str, str, str, str, str, int, int, int]:
+    """Kind, two languages, source, target, context, date, details, source key, target key and identity."""
+    context = date = details = ""
+    if isinstance(entry, Pair):
+        shelf = Kind.PAIR.value, entry.source_language, entry.target_language
+        source, target, context, date = str(entry.source), str(entry.target), entry.context, entry.date
+        keys = exact_key(entry.source), exact_key(entry.target)
+        if "\0" in keys[0] or "\0" in keys[1]:
+            details = json.dumps([spans_of(entry.source), spans_of(entry.target)], separators=(",", ":"))
+        identity = "\0".join((source, target, context, keys[1]))
+    else:
+        if isinstance(entry, GlossaryRow):
+            shelf = Kind.TERM.value, entry.source_language, entry.target_language
+            source, target = entry.term.source, entry.term.target
+            details = json.dumps([entry.term.status, entry.term.note], ensure_ascii=False)
+        else:
+            shelf, source, target = (Kind.EXAMPLE.value, entry.language, ""), entry.text, ""
+            if entry.context or entry.signals:
+                details = json.dumps([entry.context, entry.signals], ensure_ascii=False)
+        keys, identity = (source, target), "\0".join((source, target, details))
+    return *shelf, source, target, context, date, details, hashed(keys[0]), hashed(keys[1]), hashed(identity)
+
+
+def standing_terms(rows: Iterable[Row]) -> list[Row]:
+    """The terms that no later import has corrected, in their order.
+
+    A source's translations are those of the last import that changed them. A ban and a translation of the same
+    words cancel whichever came first.
+    """
+    terms = [(row, row.term().status is Status.BANNED) for row in rows]
+    last_translated: dict[str, int] = defaultdict(int)
+    last_mentioned: dict[tuple[str, str], int] = defaultdict(int)
+    for row, banned in terms:
+        last_mentioned[row.source, row.target] = max(last_mentioned[row.source, row.target], row.learnt)
+        if row.source and not banned:
+            last_translated[row.source] = max(last_translated[row.source], row.learnt)
+    return [
+        row
+        for row, banned in terms
+        if row.learnt == last_mentioned[row.source, row.target]
+        and (banned or row.learnt >= last_translated[row.source])
+    ]
