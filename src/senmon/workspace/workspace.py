@@ -3,12 +3,16 @@
 import os
 from functools import cached_property
 from pathlib import Path
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 from senmon.errors import WorkspaceError
 from senmon.workspace import config
 from senmon.workspace.artefacts import Artefacts
 from senmon.workspace.store import Domain, Store
+
+if TYPE_CHECKING:
+    from senmon.workspace.indexes import Indexes
+    from senmon.workspace.routers import Routers
 
 File = str | os.PathLike[str]
 
@@ -34,6 +38,18 @@ class Workspace:
     @cached_property
     def config(self) -> config.Config:
         return config.Config.read(self.path / config.FILE_NAME)
+
+    @cached_property
+    def routers(self) -> "Routers":
+        from senmon.workspace.routers import Routers
+
+        return Routers(self.store, self.artefacts)
+
+    @cached_property
+    def indexes(self) -> "Indexes":
+        from senmon.workspace.indexes import Indexes
+
+        return Indexes(self.store, self.artefacts)
 
     def domains(self) -> list[Domain]:
         return self.store.domains()
