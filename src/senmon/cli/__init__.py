@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from senmon import progress
-from senmon.cli import console
+from senmon.cli import console, models
 from senmon.errors import SenmonError, UsageError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
@@ -24,6 +24,9 @@ def _start(
 ) -> None:
     """Machine translation that learns your domains."""
     context.obj = workspace
+
+
+app.add_typer(models.app, name="models")
 
 
 def main() -> None:

@@ -18,8 +18,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
+from senmon.engines.neural.arrays import Floats
 from senmon.engines.neural.layout import damaged, find_weights, shards_of
 
 # NumPy has no bfloat16, so its bits are read as integers.
@@ -59,7 +59,7 @@ class _Tensor(NamedTuple):
     read_storage: Callable[[], bytes]
 
 
-def read_tensors(folder: Path) -> Mapping[str, NDArray[np.float32]]:
+def read_tensors(folder: Path) -> Mapping[str, Floats]:
     """A checkpoint's tensors by name. Each look-up reads one from disk into a new float32 array."""
     tensors: dict[str, _Tensor] = {}
     for name in shards_of(find_weights(folder)):
@@ -76,11 +76,11 @@ def read_tensors(folder: Path) -> Mapping[str, NDArray[np.float32]]:
     return _LazyTensors(tensors)
 
 
-class _LazyTensors(Mapping[str, NDArray[np.float32]]):
+class _LazyTensors(Mapping[str, Floats]):
     def __init__(self, tensors: dict[str, _Tensor]) -> None:
         self._tensors = tensors
 
-    def __getitem__(self, name: str) -> NDArray[np.float32]:
+    def __getitem__(self, name: str) -> Floats:
         path, (storage, offset, shape, strides), read_storage = self._tensors[name]
         with _blaming(path):
             width = storage.dtype.itemsize
