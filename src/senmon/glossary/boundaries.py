@@ -1,0 +1,93 @@
+"""Whether a stretch of letters is a word of its own where no space says so: in Japanese, and in German compounds."""
+
+import re
+from collections.abc import Mapping
+from functools import cache
+
+from senmon.text.rules import Rules
+from senmon.text.words import KANJI, KATAKANA, Span
+
+_KANJI_RUN = re.compile(f"[{KANJI}]*")
+_KATAKANA_RUN = re.compile(f"[{KATAKANA}]*")
+_NO_WORD_BEGINS_WITH = "ーァィゥェォッャュョン々"
+_LONGEST_RUN = 8
+
+_UNMISTAKABLE_LENGTH = 7  # a term this long does not turn up inside another word by accident
+_LONGEST_COMPOUND = 80
+
+
+def is_whole_in_unspaced_text(text: str, start: int, end: int, rules: Rules) -> bool:
+    """A run of one script is cut only if the rest could be a word: 在庫 is in 在庫管理, 京都 is not in 東京都."""
+    if rules.spaced or not rules.prefixes:
+        return True
+    if end < len(text) and text[end] in _NO_WORD_BEGINS_WITH:
+        return False
+    term, before, after = text[start:end], text[max(0, start - _LONGEST_RUN) : start], text[end : end + _LONGEST_RUN]
+    left_affixes = rules.prefixes.union(rules.suffixes)
+    return _can_part(term[::-1], after, rules.suffixes) and _can_part(term, before[::-1], tuple(left_affixes))
+
+
+def _can_part(inside: str, outside: str, affixes: tuple[str, ...]) -> bool:
+    """Both strings read away from the cut."""
+    if (own := _run(_KANJI_RUN, inside)) and (rest := _run(_KANJI_RUN, outside)):
+        return own > 1 and (rest > 1 or outside.startswith(affixes))
+    if (own := _run(_KATAKANA_RUN, inside)) and (rest := _run(_KATAKANA_RUN, outside)):
+        return own > 2 and rest > 1
+    return True
+
+
+def _run(script: re.Pattern[str], text: str) -> int:
+    run = script.match(text)
+    return run.end() if run else 0
+
+
+def is_part_of_compound(term: str, word: str, span: Span, rules: Rules) -> bool:
+    """Whether the form of a term at `span` is a part of the noun: `rat` is in `bundesrat`, but not in `apparat`."""
+    before, after = word[: span[0]], word[span[1] :]
+    if len(word) > _LONGEST_COMPOUND or (before and _is_prefix(before, rules)):
+        return False
+    links = [link.strip("-") for link in rules.compound_links]
+    modifiers = [before.removesuffix(link) for link in links if before.endswith(link)]
+    if len(before) > 3:
+        modifiers += [f"{before}e", f"{before}en"]  # Schul-, Prüf-
+    heads = [after.removeprefix(link) for link in links if after.startswith(link)]
+    if after and any(_is_suffix(head, rules) for head in heads):
+        return False
+    heads = [head for head in heads if len(head) > 2 or head == "öl"]
+    if after and not heads:
+        return False
+    if len(term) >= _UNMISTAKABLE_LENGTH and (not before or len(before) > 3) and (not after or len(after) > 4):
+        return True
+
+    lemmas = _lemmas(rules.language)
+
+    def is_word(letters: str) -> bool:
+        return (len(letters) > 2 or letters == "öl") and (letters in lemmas or letters.title() in lemmas)
+
+    def is_words(letters: str) -> bool:
+        cuts = range(4, len(letters) - 3)
+        return is_word(letters) or any(is_word(letters[:cut]) and is_word(letters[cut:]) for cut in cuts)
+
+    return (
+        term in lemmas.get(word.title(), term).lower()  # no Stern in Ministern
+        and (not before or any(map(is_words, modifiers)))
+        and (not after or any(map(is_words, heads)))
+    )
+
+
+def _is_prefix(letters: str, rules: Rules) -> bool:
+    return letters in rules.prefixes or any(
+        letters.startswith(prefix) and letters.removeprefix(prefix) in rules.prefixes for prefix in rules.prefixes
+    )
+
+
+def _is_suffix(letters: str, rules: Rules) -> bool:
+    return any(letters.startswith(suffix) and len(letters) <= len(suffix) + 3 for suffix in rules.suffixes)
+
+
+@cache
+def _lemmas(language: str) -> Mapping[str, str]:
+    """It takes half a second to load, so it is asked only when the rules cannot decide."""
+    from simplemma.strategies.dictionaries.stream_dictionary_factory import StreamDictionaryFactory
+
+    return StreamDictionaryFactory().get_dictionary(language)
