@@ -11,17 +11,23 @@ MAX_FILE_BYTES = 500_000_000
 # The module is imported on first use, so that one format never waits for another's libraries.
 _FORMATS = {
     ".arb": "json_locale.JsonLocale",
-    ".docx": "docx.WordDocument",
+    ".docx": "office.documents.WordDocument",
     ".htm": "html.HtmlDocument",
     ".html": "html.HtmlDocument",
     ".json": "json_locale.JsonLocale",
     ".markdown": "markdown.MarkdownDocument",
     ".md": "markdown.MarkdownDocument",
-    ".pptx": "pptx.Presentation",
+    ".mqxliff": "xliff.Xliff",
+    ".po": "po.Catalogue",
+    ".pot": "po.Catalogue",
+    ".pptx": "office.documents.Presentation",
+    ".sdlxliff": "xliff.Xliff",
     ".srt": "subtitles.SubRip",
     ".txt": "plain.PlainText",
     ".vtt": "subtitles.WebVtt",
     ".xhtml": "html.HtmlDocument",
+    ".xlf": "xliff.Xliff",
+    ".xliff": "xliff.Xliff",
 }
 
 

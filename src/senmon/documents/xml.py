@@ -22,6 +22,8 @@ SPACE = "{http://www.w3.org/XML/1998/namespace}space"
 FORBIDDEN_MARK = "\ufdd0"
 FORBIDDEN = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
+MAX_RECORD_CHARACTERS = 20_000_000
+
 # Without huge_tree, libxml2 refuses nesting past 256 levels and a single text past 10 MB.
 _SAFE: dict[str, Any] = {"resolve_entities": False, "load_dtd": False, "no_network": True, "huge_tree": False}
 _CHUNK_BYTES = 1 << 16
@@ -58,9 +60,13 @@ def stream(source: BinaryIO, name: str, *tags: str) -> Iterator[Element]:
     """
     wanted = [f"{{*}}{tag}" for tag in tags]
     parser = etree.XMLPullParser(tag=wanted, encoding="utf-8", remove_comments=True, remove_pis=True, **_SAFE)
-    root = None
+    root, unclaimed = None, 0
     with _explained(name):
         for text in _decoded(source, name):
+            if (unclaimed := unclaimed + len(text)) > MAX_RECORD_CHARACTERS:
+                raise InputError(
+                    f"{name}: no <{tags[-1]}> ends within the limit of {MAX_RECORD_CHARACTERS:,} characters."
+                )
             parser.feed(_masked(text).encode())
             _refuse_undeclared_entities(parser, name)
             elements = [element for _, element in parser.read_events()]
@@ -68,6 +74,7 @@ def stream(source: BinaryIO, name: str, *tags: str) -> Iterator[Element]:
                 root = elements[0].getroottree()
                 _refuse_declared_entities(root, name)
             yield from elements
+            unclaimed = 0 if elements else unclaimed
             if elements and (parent := elements[-1].getparent()) is not None:
                 del elements[:-1]  # lxml frees at once only what Python no longer refers to
                 del parent[: parent.index(elements[0])]
