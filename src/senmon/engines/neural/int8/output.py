@@ -1,0 +1,171 @@
+"""The output layer in two stages: a cheap estimate of every token's logit, then exact logits for the likeliest.
+
+This follows SVD-softmax (Shim et al. 2017), but the estimate is fitted to the decoder's own states (see
+`calibration`), and candidates are found without sorting: token t falls in bucket t % BUCKETS, each bucket keeps its
+best two, and a bisection finds the threshold that about CANDIDATES of those pass.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numba.cpython.unsafe.numbers import trailing_zeros
+
+from senmon.engines.neural.arrays import Floats, Indices, Ints
+from senmon.engines.neural.int8.compiler import inline, kernel
+from senmon.engines.neural.int8.products import Linear, Table, multiply_quads, quantise
+from senmon.engines.neural.int8.simd import (
+    LINE,
+    WIDE,
+    convert,
+    count_bits,
+    exp,
+    fold_max,
+    fold_sum,
+    lanes_above,
+    load,
+    prefetch,
+    reinterpret,
+    repeat,
+    store,
+)
+
+BUCKETS = 1024
+CANDIDATES = 192
+IMPOSSIBLE = -1e9  # the logit of a token that must never be written
+_KEYS = 2 * BUCKETS
+_TURN_BITS = 0xFF  # an estimate's lowest bits are replaced by t // BUCKETS, which makes it a key
+LARGEST_VOCABULARY = BUCKETS * (_TURN_BITS + 1)
+_BLOCK = 48  # rows whose estimates stay in the fastest cache
+
+
+class Output(NamedTuple):
+    project: Linear  # from a state to a few dimensions
+    estimate: Linear  # from those to every token, in `estimate_order`
+    exact: Table
+    bias: Floats
+
+
+def estimate_order(size: int) -> Indices:
+    """The token of each column of the estimate, such that WIDE buckets are finished at a time. Some exceed `size`."""
+    turns = -(-size // BUCKETS)
+    return np.arange(turns * BUCKETS).reshape(turns, -1, WIDE).transpose(1, 0, 2).ravel()
+
+
+@inline
+def _estimate(count: int, quads: Ints, scales: Floats, estimate: Linear, tile: Floats, best: Floats, keys: Floats) -> None:
+    """Fill `keys` with each row's best two of every bucket: WIDE bests, then their WIDE runners-up, and so on."""
+    turns = estimate.scales.size // BUCKETS
+    for part in range(BUCKETS // WIDE):
+        for i in range(0, count * 2 * WIDE, WIDE):
+            store(best, i, repeat(np.float32(2 * IMPOSSIBLE), WIDE))
+        for turn in range(turns):
+            multiply_quads(count, quads, scales, estimate, (part * turns + turn) * WIDE, tile)
+            for i in range(0, count * WIDE, WIDE):
+                key = reinterpret(reinterpret(load(tile, i, WIDE), np.int32) & ~_TURN_BITS | turn, np.float32)
+                first = load(best, 2 * i, WIDE)
+                store(best, 2 * i, max(first, key))
+                store(best, 2 * i + WIDE, max(load(best, 2 * i + WIDE, WIDE), min(first, key)))
+        for row in range(count):
+            for i in range(0, 2 * WIDE, WIDE):
+                store(keys, row * _KEYS + part * 2 * WIDE + i, load(best, row * 2 * WIDE + i, WIDE))
+
+
+@inline
+def _threshold(keys: Floats, wanted: int) -> float:
+    """A value that at least `wanted` keys exceed, and few more, unless fewer tokens than that are possible."""
+    highest = load(keys, 0, WIDE)
+    for i in range(WIDE, _KEYS, WIDE):
+        highest = max(highest, load(keys, i, WIDE))
+    high = np.float64(fold_max(highest, 1))
+    low = high - 256
+    for _ in range(12):
+        middle, above = (low + high) / 2, 0
+        for i in range(0, _KEYS, WIDE):
+            above += count_bits(lanes_above(load(keys, i, WIDE), middle))
+        low, high = (middle, high) if above >= wanted else (low, middle)
+    return float(low)
+
+
+@inline
+def _logit(states: Floats, row: int, output: Output, token: int) -> float:
+    width, dots = states.shape[1], repeat(np.float32(0), WIDE)
+    for i in range(0, width, WIDE):
+        weights = convert(load(output.exact.rows, token * width + i, WIDE), np.float32)
+        dots += weights * load(states, row * width + i, WIDE)
+    logit: float = fold_sum(dots, 1) * output.exact.scales[token] + output.bias[token]
+    return logit
+
+
+@inline
+def _insert(score: float, token: int, scores: Floats, tokens: Ints) -> None:
+    """Keep the best few in descending order."""
+    place = scores.size - 1
+    if score > scores[place]:
+        while place > 0 and scores[place - 1] < score:
+            scores[place], tokens[place] = scores[place - 1], tokens[place - 1]
+            place -= 1
+        scores[place], tokens[place] = score, token
+
+
+@inline
+def _shortlist(keys: Floats, threshold: float, output: Output, places: Ints, tokens: Ints) -> int:
+    """List the keys above the threshold with their tokens, whose weights are fetched meanwhile."""
+    found, width = 0, output.exact.rows.shape[1]
+    for start in range(0, _KEYS, WIDE):
+        above = lanes_above(load(keys, start, WIDE), threshold)
+        while above:
+            lane = trailing_zeros(above)
+            turn = np.float32(keys[start + lane]).view(np.int32) & _TURN_BITS
+            places[found], tokens[found] = start + lane, turn * BUCKETS + start // (2 * WIDE) * WIDE + lane
+            for i in range(0, width, LINE):
+                prefetch(output.exact.rows, tokens[found] * width + i)
+            found += 1
+            above &= above - 1
+    return found
+
+
+@inline
+def _log_total(keys: Floats, highest: float) -> float:
+    total = repeat(np.float32(0), WIDE)
+    for i in range(0, _KEYS, WIDE):
+        total += exp(load(keys, i, WIDE) - highest)
+    logarithm: float = highest + np.log(fold_sum(total, 1))
+    return logarithm
+
+
+@kernel
+def predict(states: Floats, projected: Floats, output: Output, tokens: Ints, scores: Floats, totals: Floats) -> None:
+    """Fill in each row's best tokens, their log-probabilities, and the logarithm of the softmax's denominator."""
+    quads, scales = np.empty((_BLOCK, projected.shape[1] // 4), np.int32), np.zeros(_BLOCK, np.float32)
+    tile, best = np.empty((_BLOCK, WIDE), np.float32), np.empty((_BLOCK, 2 * WIDE), np.float32)
+    block, logits = np.empty((_BLOCK, _KEYS), np.float32), np.empty(_KEYS, np.float32)
+    places, listed = np.empty(_KEYS, np.int32), np.empty(_KEYS, np.int32)
+    for row in range(len(tokens)):
+        if row % _BLOCK == 0:
+            count = min(_BLOCK, len(tokens) - row)
+            quantise(projected, row, count, output.estimate, quads, scales)
+            _estimate(count, quads, scales, output.estimate, tile, best, block)
+        keys = block[row % _BLOCK]
+        found = _shortlist(keys, _threshold(keys, CANDIDATES), output, places, listed)
+        error = square = 0.0
+        for i in range(found):
+            logits[i] = _logit(states, row, output, listed[i])
+            error += logits[i] - keys[places[i]]
+            square += (logits[i] - keys[places[i]]) ** 2
+        # The other tokens count by their estimates, with the candidates' errors taken as log-normal.
+        shift = error / found + (square / found - (error / found) ** 2) / 2
+        best_scores, best_tokens = scores[row], tokens[row]
+        for i in range(best_scores.size):
+            best_scores[i], best_tokens[i] = -np.inf, 0
+        for i in range(found):
+            _insert(logits[i], listed[i], best_scores, best_tokens)
+            keys[places[i]] = logits[i] - shift
+        totals[row] = _log_total(keys, best_scores[0] - shift) + shift
+        for i in range(best_scores.size):
+            best_scores[i] -= totals[row]
+
+
+@kernel
+def exact_logits(states: Floats, output: Output, rows: Indices, tokens: Indices, out: Floats) -> None:
+    for i in range(out.size):
+        out[i] = _logit(states, rows[i], output, tokens[i])
