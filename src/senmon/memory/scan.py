@@ -20,9 +20,11 @@ FREQUENT = 128  # keys that are a bit in every row, since their lists of rows wo
 _ONE = np.uint64(1)
 
 
-@intrinsic
-def _count_bits(_context: Any, bits: Any) -> Any:
+def _population_count(_context: Any, bits: Any) -> Any:
     return bits(bits), lambda _context, builder, _signature, arguments: builder.ctpop(arguments[0])
+
+
+_count_bits: Any = intrinsic(_population_count)  # one instruction, which Numba has no name for
 
 
 @njit(cache=True, nogil=True)

@@ -12,7 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from senmon.memory import scan
-from senmon.memory.words import fold, words
+from senmon.memory.words import words
+from senmon.text.words import fold
 
 MAX_WORDS = 1000  # a longer source has no fuzzy matches, since comparing two of them takes quadratic time
 
@@ -131,4 +132,4 @@ def _hash(word: str) -> int:
 
 def _searchable(*sides: str) -> bytes:
     """A line for each side, so that no phrase spans two."""
-    return "".join(" ".join(fold(side).split()) + "\n" for side in sides).encode(errors="replace")
+    return "".join(" ".join(fold(side).casefold().split()) + "\n" for side in sides).encode(errors="replace")

@@ -1,15 +1,9 @@
 """The words by which two sources are compared, and where they differ."""
 
 import re
-import unicodedata
 from dataclasses import dataclass
 
-import regex
-
-# Scripts written without spaces. With no analyser, each of their characters counts as a word.
-_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}ーｰ"
-_WORD = regex.compile(rf"[\w--[{_UNSPACED}]]+|\S\p{{Grapheme_Extend}}*", regex.V1)
-_ASCII_WORD = re.compile(r"\w+|\S", re.ASCII)  # the same words, found three times as fast
+from senmon.text.words import WORD, fold
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,15 +16,9 @@ class Difference:
     new_span: tuple[int, int]
 
 
-def fold(text: str) -> str:
-    """The text without distinctions of case or width."""
-    return unicodedata.normalize("NFKC", text).casefold()
-
-
 def words(text: str) -> list[str]:
-    """The folded words and punctuation marks of a text."""
-    folded = fold(text)
-    return (_ASCII_WORD if folded.isascii() else _WORD).findall(folded)
+    """The folded words and punctuation marks of a text. In a script without spaces, each character is a word."""
+    return WORD.findall(fold(text))  # folding the text once is much faster than folding each word
 
 
 def similarity(first: str, second: str) -> float:
@@ -44,7 +32,7 @@ def differences(old: str, new: str) -> list[Difference]:
     """What must change, in reading order, to turn `old` into `new`. Case, width and spacing do not count."""
     from rapidfuzz.distance import Levenshtein
 
-    before, after = list(_WORD.finditer(old)), list(_WORD.finditer(new))
+    before, after = list(WORD.finditer(old)), list(WORD.finditer(new))
     edits = Levenshtein.opcodes([fold(word[0]) for word in before], [fold(word[0]) for word in after])
     found = []
     old_start = new_start = 0
@@ -57,7 +45,7 @@ def differences(old: str, new: str) -> list[Difference]:
     return found
 
 
-def _run(found: "list[regex.Match[str]]", start: int, end: int) -> tuple[tuple[str, ...], tuple[int, int]]:
+def _run(found: list[re.Match[str]], start: int, end: int) -> tuple[tuple[str, ...], tuple[int, int]]:
     if start == end:
         position = found[start - 1].end() if start else 0
         return (), (position, position)

@@ -1,10 +1,10 @@
 """Hashed words, word pairs and character n-grams: features that need no analyser for any language."""
 
-import unicodedata
-
 import numpy as np
 from numba import njit
 from numpy.typing import NDArray
+
+from senmon.text.words import fold
 
 MAX_CHARACTERS = 2000  # the rest of a longer text adds time but no certainty
 BUCKETS = 1 << 22  # the upper bits of a 32-bit hash
@@ -16,7 +16,7 @@ _SEED, _PRIME = 0x811C9DC5, 0x01000193  # FNV-1a
 
 def normalised(text: str) -> str:
     """The text without distinctions of case, width or spacing."""
-    return " ".join(unicodedata.normalize("NFKC", text[:MAX_CHARACTERS]).casefold().split())
+    return " ".join(fold(text[:MAX_CHARACTERS]).casefold().split())
 
 
 def features(text: str) -> NDArray[np.uint32]:
