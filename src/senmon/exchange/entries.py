@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from senmon.documents.document import Skip
 from senmon.glossary.terms import Term
 from senmon.memory.pairs import Example, Pair
+from senmon.text.languages import serves
 
 
 @dataclass(frozen=True, slots=True)
@@ -13,6 +14,15 @@ class Languages:
 
     source: str | None = None
     target: str | None = None
+
+    @property
+    def both(self) -> tuple[str, ...]:
+        """The two languages, or neither: one alone would mislead a guess at the encoding of a bilingual file."""
+        return (self.source, self.target) if self.source and self.target else ()
+
+    def accept(self, source: str, target: str) -> bool:
+        """Whether text in two normalised languages serves those that were named."""
+        return serves(source, self.source or source) and serves(target, self.target or target)
 
 
 @dataclass(frozen=True, slots=True)

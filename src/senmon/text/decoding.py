@@ -1,16 +1,23 @@
 """The one way from a user's bytes to text."""
 
+import codecs
 import math
 import re
 import tomllib
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Iterator
 from functools import cache
 from importlib.resources import files
+from typing import BinaryIO
 
 from senmon.errors import InputError
+from senmon.text.languages import base
 
+MAX_TEXT_BYTES = 500_000_000  # for text that is held whole
+_BLOCK_BYTES = 1 << 20
 _WESTERN = "cp1252"
 _CONTROL = re.compile(r"[\x00-\x08\x0e-\x19]")
+_GARBLED_UTF8 = re.compile("[ÂÃ][\xa0-\xbfŸœ–„‰]|â€|ï»¿")
+_LINE = re.compile(r"(?!\Z)([^\r\n]*)(?:\r{0,2}\n|\r|\Z)")
 
 
 def decode(data: bytes, name: str, languages: Iterable[str] = ()) -> str:
@@ -24,17 +31,46 @@ def decode(data: bytes, name: str, languages: Iterable[str] = ()) -> str:
     # No threshold, since symbols and code look like noise to the library. A file's own declaration is often stale.
     readings = from_bytes(data, cp_isolation=["utf_16", *encodings], threshold=math.inf, preemptive_behaviour=False)
     reading = next((each for each in readings if "utf_8" in each.could_be_from_charset), readings.best())
-    # A stray control character occurs in real text; in binary data, one character in a few dozen is one.
-    if reading is None or "\0" in (text := str(reading)) or len(_CONTROL.findall(text, 0, 10_000)) > 3 + len(text) / 50:
+    text = "\0" if reading is None else str(reading)
+    # A stray control character occurs in real text; in binary data, one character in a dozen is one.
+    if reading is None or "\0" in text or len(_CONTROL.findall(sample := text[:10_000])) > 3 + len(sample) / 50:
         raise InputError(f"{name} is not text in an encoding that senmon reads. Save it as UTF-8.")
+    if reading.encoding == _WESTERN and _GARBLED_UTF8.search(text):
+        raise InputError(f"{name} mixes UTF-8 with another encoding, or is cut short. Save all of it as UTF-8.")
     return text.removeprefix("\ufeff")
+
+
+def read_text(stream: BinaryIO, name: str, languages: Iterable[str] = (), start: bytes = b"") -> str:
+    """All that is left of a stream, after the `start` that was taken from it already."""
+    data = bytearray(start)
+    while block := stream.read(_BLOCK_BYTES):
+        data += block
+        if len(data) > MAX_TEXT_BYTES:
+            raise InputError(f"{name} holds more than {MAX_TEXT_BYTES // 10**6} MB of text. Split it.")
+    return decode(bytes(data), name, languages)
+
+
+def read_lines(stream: BinaryIO, name: str, languages: Collection[str] = ()) -> Iterator[str]:
+    """The lines of a stream without their ends, decoded a block at a time unless they are in UTF-16."""
+    while block := stream.read(_BLOCK_BYTES):
+        block += stream.readline(_BLOCK_BYTES)
+        is_wide = b"\0" in block or block.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+        if is_wide or not block.endswith(b"\n"):
+            yield from split_lines(read_text(stream, name, languages, block))
+        else:
+            yield from split_lines(decode(block, name, languages))
+
+
+def split_lines(text: str) -> Iterator[str]:
+    """Unlike `str.splitlines`, it is lazy and does not cut at form feeds or Unicode separators."""
+    return (line[1] for line in _LINE.finditer(text))
 
 
 def _code_pages(languages: Iterable[str]) -> list[str]:
     table = _languages_by_code_page()
-    bases = {tag.partition("-")[0] for tag in languages}
-    if not bases:
-        return [_WESTERN, *table]
+    bases = set(map(base, languages))
+    if not bases:  # Chinese and Korean pages accept almost any pair of bytes, so they have to be asked for
+        return [_WESTERN, *(page for page, users in table.items() if not {"zh", "ko"}.intersection(users))]
     pages = [page for page, users in table.items() if bases.intersection(users)]
     # English fits any of the cp125x family, so it adds no rival to one of them.
     western = bases.difference(["en"], *table.values()) or not any(page.startswith("cp125") for page in pages)

@@ -53,13 +53,13 @@ class Config:
 
 
 def _validate(content: dict[str, Any], path: Path) -> None:
-    from pydantic import BaseModel, ValidationError  # slow to import, and most workspaces have no settings
+    from pydantic import BaseModel, Field, ValidationError  # slow to import, and most workspaces have no settings
 
     class Section(BaseModel, extra="forbid"):
-        models: dict[str, str] = {}
+        models: dict[str, str] = Field(default_factory=dict)
 
     class File(Section):
-        domains: dict[str, Section] = {}
+        domains: dict[str, Section] = Field(default_factory=dict)
 
     try:
         File.model_validate(content)

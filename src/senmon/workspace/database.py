@@ -48,7 +48,9 @@ MIGRATIONS = (
         details TEXT NOT NULL,        -- JSON or empty: a pair's codes, a term's status and note, an example's turns
         source_key INTEGER NOT NULL,  -- hashes, for exact matches and for finding duplicates
         target_key INTEGER NOT NULL,
-        identity INTEGER NOT NULL
+        identity INTEGER NOT NULL,
+        -- A pair is as old as its file says, but never newer than the moment at which it was learnt.
+        approved INTEGER AS (min(learnt, coalesce(strftime('%s', date) * 1000000, learnt)))
     );
     CREATE INDEX entries_by_shelf ON entries (shelf);
     CREATE UNIQUE INDEX entries_by_source ON entries (source_key, shelf, identity);

@@ -4,9 +4,7 @@ import json
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
-from datetime import UTC, datetime
 from enum import StrEnum
-from functools import lru_cache
 from hashlib import blake2b
 from typing import NamedTuple
 
@@ -47,11 +45,11 @@ class Row(NamedTuple):
     context: str
     date: str
     details: str
+    approved: int
 
-    def age_key(self) -> tuple[str, int, str, int]:
-        """Sorts oldest first. A pair is as old as its file says, but never newer than the moment it was learnt."""
-        learnt = iso_date(self.learnt)
-        return min(self.date or learnt, learnt), self.learnt, self.date, self.id
+    def age_key(self) -> tuple[int, int, str, int]:
+        """Sorts oldest first."""
+        return self.approved, self.learnt, self.date, self.id
 
     def pair(self, shelf: Shelf, reverse: bool = False) -> Pair:
         source_spans, target_spans = json.loads(self.details) if self.details else ((), ())
@@ -73,14 +71,9 @@ class Row(NamedTuple):
 
 
 SELECT_ROWS = """
-    SELECT entries.id, shelf, origins.name, learnt, source, target, context, date, details
+    SELECT entries.id, shelf, origins.name, learnt, source, target, context, date, details, approved
     FROM entries CROSS JOIN origins ON origins.id = entries.origin
 """
-
-
-@lru_cache(maxsize=256)
-def iso_date(microseconds: int) -> str:
-    return datetime.fromtimestamp(microseconds // 1_000_000, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
 
 
 def hashed(text: str) -> int:

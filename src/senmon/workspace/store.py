@@ -6,12 +6,13 @@ import sqlite3
 import threading
 import weakref
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import combinations
 from pathlib import Path
 from typing import Any
 
 from senmon.errors import LanguageError, WorkspaceError
+from senmon.exchange.reading import reversed_term
 from senmon.glossary.terms import Status, Term
 from senmon.memory.exact import exact_key
 from senmon.memory.pairs import Example, Match, Pair
@@ -114,11 +115,9 @@ class Store:
         # A glossary that was written for this direction outranks one that is read backwards.
         listed = {term.source for term in forward if term.status is not Status.BANNED}
         banned = {(term.source, term.target) for term in forward if term.status is Status.BANNED}
+        turned = filter(None, map(reversed_term, backward))
         return forward + [
-            replace(term, source=term.target, target=term.source)
-            for term in backward
-            if term.source and term.status is not Status.BANNED
-            if term.target not in listed and (term.target, term.source) not in banned
+            term for term in turned if term.source not in listed and (term.source, term.target) not in banned
         ]
 
     def sentences(self, domain: str, language: str) -> Iterator[Example]:
@@ -180,6 +179,17 @@ class Store:
             yield from page
             after = page[-1].id
 
+    def rows_as_learnt(self, shelf: Shelf) -> Iterator[Row]:
+        """A correction back to an earlier translation keeps its id, so this order differs from that of `rows`."""
+        ordered = "SELECT json_group_array(id) FROM (SELECT id FROM entries WHERE shelf = ? ORDER BY learnt, id)"
+        ids = json.loads(self._query(ordered, shelf.id)[0][0])
+        for start in range(0, len(ids), _PAGE):
+            yield from sorted(self.rows_by_id(ids[start : start + _PAGE]), key=lambda row: (row.learnt, row.id))
+
+    def last_dated(self, shelf: Shelf) -> int:
+        """When the newest of the pairs that have a date was approved, in microseconds."""
+        return self._query("SELECT max(approved) FROM entries WHERE shelf = ? AND date != ''", shelf.id)[0][0] or 0
+
     def rows_by_id(self, ids: Iterable[int]) -> list[Row]:
         return self._rows(f"WHERE entries.id {_AMONG}", json.dumps([int(number) for number in ids]))
 
@@ -219,5 +229,5 @@ def _refuse_mixed_variants(directions: list[tuple[Shelf, bool]], target: str) ->
     for first, second in combinations(tags, 2):
         if not serves(first, second):
             raise LanguageError(
-                f"The workspace holds both {first} and {second}, so {target} is ambiguous. Name one, as in --to {first}."
+                f"The workspace holds {first} and {second}, so {target} is ambiguous. Choose, as in --to {first}."
             )

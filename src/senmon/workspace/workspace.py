@@ -1,18 +1,27 @@
 """A folder that holds a user's domains."""
 
 import os
-from functools import cached_property
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import closing, suppress
+from dataclasses import replace
+from functools import cached_property, partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Self
+from typing import Self
 
-from senmon.errors import WorkspaceError
-from senmon.workspace import config
+from senmon import progress
+from senmon.errors import InputError, UsageError, WorkspaceError
+from senmon.exchange import reading
+from senmon.exchange.details import required
+from senmon.exchange.entries import Entry, GlossaryRow, Languages
+from senmon.glossary.terms import Term
+from senmon.memory.exact import parse_pair
+from senmon.memory.pairs import Pair
+from senmon.workspace import database, exporting, forgetting, learning
 from senmon.workspace.artefacts import Artefacts
+from senmon.workspace.config import FILE_NAME, TEMPLATE, Config
+from senmon.workspace.importing import Origin, Stage
+from senmon.workspace.learning import Summary
 from senmon.workspace.store import Domain, Store
-
-if TYPE_CHECKING:
-    from senmon.workspace.indexes import Indexes
-    from senmon.workspace.routers import Routers
 
 File = str | os.PathLike[str]
 
@@ -33,23 +42,126 @@ class Workspace:
         if named := explicit or os.environ.get("SENMON_WORKSPACE"):
             return cls(named)
         here = Path.cwd()
-        return cls(next((folder for folder in (here, *here.parents) if (folder / config.FILE_NAME).is_file()), here))
+        return cls(next((folder for folder in (here, *here.parents) if (folder / FILE_NAME).is_file()), here))
 
     @cached_property
-    def config(self) -> config.Config:
-        return config.Config.read(self.path / config.FILE_NAME)
-
-    @cached_property
-    def routers(self) -> "Routers":
-        from senmon.workspace.routers import Routers
-
-        return Routers(self.store, self.artefacts)
-
-    @cached_property
-    def indexes(self) -> "Indexes":
-        from senmon.workspace.indexes import Indexes
-
-        return Indexes(self.store, self.artefacts)
+    def config(self) -> Config:
+        return Config.read(self.path / FILE_NAME)
 
     def domains(self) -> list[Domain]:
         return self.store.domains()
+
+    def learn(
+        self,
+        domain: str,
+        files: File | Iterable[File] = (),
+        *,
+        glossary: File | Iterable[File] | None = None,
+        aligned: tuple[File, File] | None = None,
+        source: str | None = None,
+        target: str | None = None,
+        private: bool = False,
+    ) -> Summary:
+        """Add memories, example sentences and glossaries to a domain: all of them, or on any error none.
+
+        `aligned` is a source and a target file that translate each other line by line. A domain that was once made
+        `private` stays so.
+        """
+        domain, languages = learning.checked_name(domain, private), reading.languages_of(source, target)
+        paths = _paths(files)
+        couples = learning.find_aligned(paths, languages) + ([(Path(aligned[0]), Path(aligned[1]))] if aligned else [])
+        reads: list[tuple[Path, learning.Read]] = [
+            *((path, partial(reading.read_entries, path)) for path in paths if not any(path in two for two in couples)),
+            *((couple[0], partial(reading.read_aligned, couple)) for couple in couples),
+            *((path, partial(reading.read_entries, path, glossary=True)) for path in _paths(glossary or ())),
+        ]
+        if not reads and not (private and any(domain == each.name for each in self.domains())):
+            raise UsageError(f"There is nothing to learn. Name a file, as in: senmon learn {domain} memory.tmx")
+        usual = self._usual_languages(domain)
+        batches = ((self._origin(path), str(path), learning.settled(read, languages, usual)) for path, read in reads)
+        return self._import(domain, batches, private)
+
+    def add(
+        self,
+        domain: str,
+        pairs: Mapping[str, str] | Iterable[tuple[str, str] | Pair] = (),
+        *,
+        terms: Mapping[str, str] | Iterable[Term] = (),
+        source: str | None = None,
+        target: str | None = None,
+        private: bool = False,
+        origin: str = "corrections",
+    ) -> Summary:
+        """Add pairs and terms directly. Each one is a correction: it outranks what the domain had for its source."""
+        domain, languages = learning.checked_name(domain, private), reading.languages_of(source, target)
+        given = list(pairs.items() if isinstance(pairs, Mapping) else pairs)
+        given_terms = [Term(*each) for each in terms.items()] if isinstance(terms, Mapping) else list(terms)
+
+        def read(languages: Languages) -> Iterator[Entry]:
+            for pair in given:
+                if not isinstance(pair, Pair):
+                    pair = Pair(*parse_pair(*pair), *required(languages, "A pair of strings"))
+                if not str(pair.source).strip() or not str(pair.target).strip():
+                    raise InputError(f"The pair {str(pair.source)!r}, {str(pair.target)!r} needs text on both sides.")
+                first, second = reading.languages_of(pair.source_language, pair.target_language).both
+                yield replace(pair, source_language=first, target_language=second)
+            for term in given_terms:
+                if not term.target.strip():
+                    raise InputError(f"The term {term.source!r} needs a target.")
+                yield GlossaryRow(term, *required(languages, "A term"))
+
+        entries = learning.settled(read, languages, self._usual_languages(domain))
+        return self._import(domain, [(Origin(origin, f"<{origin}>", is_file=False), "The call", entries)], private)
+
+    def export(
+        self, domain: str, path: File, *, glossary: bool = False, source: str | None = None, target: str | None = None
+    ) -> exporting.Exported:
+        """Write a domain's pairs, or with `glossary` its terms, in the format of the file's suffix."""
+        return exporting.export(self.store, domain, Path(path), reading.languages_of(source, target), glossary)
+
+    def forget(self, domain: str, origin: File | None = None) -> int:
+        """Erase a domain, or what only one file gave it, and everything derived. Returns the number of entries."""
+        self.store.domain(domain)
+        file = None if origin is None else self._origin(Path(origin))
+        with database.explained(self.store.path), progress.task(f"Erasing {domain}"):
+            self.artefacts.erase()  # first as well, so that a kill cannot leave text that no command would remove
+            removed = forgetting.forget(self.store.path, domain, (file.name, file.path) if file else None)
+            self.artefacts.erase()
+        return removed
+
+    def _import(self, domain: str, batches: Iterable[tuple[Origin, str, Iterable[Entry]]], private: bool) -> Summary:
+        summary = Summary(domain)
+        with database.explained(self.store.path), closing(Stage()) as stage:
+            for origin, name, entries in batches:
+                if not stage.add(origin, summary.keep_account(entries, name)) and not summary.skip_reasons:
+                    raise InputError(f"{name} holds nothing to learn. Check the file, --from and --to.")
+            summary.languages = stage.language_pairs()
+            if summary.skip_reasons and not summary.languages and not private:
+                return summary
+            summary.created = self._create()
+            with progress.task("Storing"):
+                stage.merge_into(self.store.path, summary, private)
+        return summary
+
+    def _create(self) -> Path | None:
+        """Make the folder a workspace, and return it unless it was one."""
+        if self.store.path.exists():
+            return None
+        self.path.mkdir(parents=True, exist_ok=True)
+        with suppress(FileExistsError), (self.path / FILE_NAME).open("x", encoding="utf-8") as file:
+            file.write(TEMPLATE)
+        return self.path
+
+    def _usual_languages(self, domain: str) -> list[tuple[str, str]]:
+        configured = list(self.config.models)
+        return self.store.language_pairs([domain]) or self.store.language_pairs() or configured
+
+    def _origin(self, file: Path) -> Origin:
+        path = file.resolve()
+        path = path.relative_to(self.path) if path.is_relative_to(self.path) else path
+        name, place = (os.fsencode(each).decode(errors="replace") for each in (file.name, path.as_posix()))
+        return Origin(name, place)
+
+
+def _paths(files: File | Iterable[File]) -> list[Path]:
+    return [Path(files)] if isinstance(files, str | os.PathLike) else list(map(Path, files))

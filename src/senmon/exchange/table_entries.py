@@ -1,0 +1,95 @@
+"""What the lines of a table mean, in a memory and in a glossary."""
+
+import re
+from collections.abc import Iterable, Iterator
+
+from senmon.documents.document import Skip
+from senmon.exchange.columns import meaning, vocabulary
+from senmon.exchange.entries import Entry, GlossaryRow
+from senmon.exchange.tables import Line
+from senmon.glossary.terms import Status, Term
+from senmon.memory.exact import parse_pair
+from senmon.memory.pairs import Pair
+
+# A note such as "×ユーザ、ユーザ様（old style）" bans words, as Japanese style guides do; "3 × 4" does not.
+_CROSSED_OUT = re.compile(r"(?:^× ?|(?<=\s)×)([^\s\d（(][^（(]*)")
+
+
+def as_pairs(lines: Iterable[Line | Entry]) -> Iterator[Entry]:
+    for line in lines:
+        if not isinstance(line, Line):
+            yield line
+            continue
+        source, target, status = line.get("source"), line.get("target"), line.get("status")
+        if not source or not target:
+            yield Skip(line.place, f"the {'target' if source else 'source'} is empty")
+        elif status and meaning("statuses", status) in ("banned", "draft"):
+            yield Skip(line.place, f"its status is {status}")
+        else:
+            yield Pair(*parse_pair(source, target), *line.languages, line.get("context"))
+
+
+def as_terms(lines: Iterable[Line | Entry], *, comments: bool = False) -> Iterator[Entry]:
+    """With `comments`, any line that starts with # is one, as in OmegaT's glossaries."""
+    for line in lines:
+        if isinstance(line, Pair):
+            yield GlossaryRow(Term(str(line.source), str(line.target)), line.source_language, line.target_language)
+        elif not isinstance(line, Line):
+            yield line
+        elif not (comments and line.cells[0].startswith("#")):
+            for found in _terms_of(line):
+                yield GlossaryRow(found, *line.languages) if isinstance(found, Term) else found
+
+
+def _terms_of(line: Line) -> Iterator[Term | Skip]:
+    status, note = _status_and_note(line)
+    if status not in ("required", "preferred", "banned", "keep"):
+        known = "" if status else ", and not required, preferred, banned or do not translate"
+        yield Skip(line.place, f"its status is {line.get('status') or line.get('unnamed')}{known}")
+        return
+    source, target = line.get("source"), line.get("target")
+    sources = _synonyms(line.all("source"), target)
+    if status == "keep" and sources:
+        yield from (Term(each, each, note=note) for each in sources)
+        return
+    targets = _synonyms(line.all("target") + line.all("synonyms"), source)
+    banned = _synonyms([cell for cell in line.all("banned") if not _is_yes(cell) and not _is_no(cell)], source)
+    banned += [word.strip() for run in _CROSSED_OUT.findall(note) for word in re.split("[、,，×]", run) if word.strip()]
+    if status == "banned":
+        targets, banned = [], targets + banned
+    if not banned and not (sources and targets):
+        yield Skip(line.place, f"the {'target' if sources else 'source'} is empty")
+    elif targets and not sources:
+        yield Skip(line.place, "the source is empty")
+        return
+    for each in sources or [""]:
+        yield from (Term(each, word, Status(status), note) for word in targets)
+        yield from (Term(each, word, Status.BANNED, "" if targets else note) for word in banned)
+
+
+def _status_and_note(line: Line) -> tuple[str | None, str]:
+    """With no header, the third column is a status if it reads as one, and otherwise a note."""
+    status, note, third = meaning("statuses", line.get("status")), line.get("note"), line.get("unnamed")
+    if third and not (status := meaning("statuses", third)):
+        status, note = "required", third
+    if _is_yes(line.get("banned")):
+        status = "banned"
+    elif _is_yes(line.get("keep")):
+        status = "keep"
+    return status, note
+
+
+def _synonyms(cells: list[str], other_side: str) -> list[str]:
+    """Split at | and ;, unless the other side has the same mark, which makes it part of the term."""
+    for mark in "|;":
+        if mark not in other_side:
+            cells = [word for cell in cells for word in cell.split(mark)]
+    return list(dict.fromkeys(word for cell in cells if (word := cell.strip())))
+
+
+def _is_yes(cell: str) -> bool:
+    return cell.lower() in vocabulary()["yes"]
+
+
+def _is_no(cell: str) -> bool:
+    return cell.lower() in vocabulary()["no"]
