@@ -47,6 +47,12 @@ def test_the_entry_that_is_written_as_in_the_text_wins():
     assert [occurrence.targets for occurrence in found] == [("Polnisch",), ("Politur",), ("Brille",)]
 
 
+def test_terms_given_with_a_text_are_also_found_inside_its_words():
+    terms = [Term("load", "laden"), Term("cat", "Katze"), Term("page", "Seite"), Term("window", "Fenster")]
+    found = Glossary(terms, "en", "de", insistent=True).find("Download the homepage category page in Windows")
+    assert [(each.source, each.start) for each in found] == [("load", 4), ("page", 31)]
+
+
 def test_rows_of_one_source_become_one_occurrence():
     rows = [Term("mobile", "Mobiltelefon"), Term("mobile", "Smartphone"), Term("mobile", "Handy", Status.BANNED)]
     rows += [Term("charge", "laden", Status.PREFERRED), Term("", "bitte")]

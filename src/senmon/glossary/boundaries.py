@@ -1,11 +1,9 @@
 """Whether a stretch of letters is a word of its own where no space says so: in Japanese, and in German compounds."""
 
 import re
-from collections.abc import Mapping
-from functools import cache
 
 from senmon.text.rules import Rules
-from senmon.text.words import KANJI, KATAKANA, Span
+from senmon.text.words import KANJI, KATAKANA, Span, lemmas
 
 _KANJI_RUN = re.compile(f"[{KANJI}]*")
 _KATAKANA_RUN = re.compile(f"[{KATAKANA}]*")
@@ -23,17 +21,19 @@ def is_whole_in_unspaced_text(text: str, start: int, end: int, rules: Rules) -> 
     if end < len(text) and text[end] in _NO_WORD_BEGINS_WITH:
         return False
     term, before, after = text[start:end], text[max(0, start - _LONGEST_RUN) : start], text[end : end + _LONGEST_RUN]
-    left_affixes = rules.prefixes.union(rules.suffixes)
-    return _can_part(term[::-1], after, rules.suffixes) and _can_part(term, before[::-1], tuple(left_affixes))
+    if not (_can_part_katakana(term[::-1], after) and _can_part_katakana(term, before[::-1])):
+        return False
+    if _run(_KANJI_RUN, term[::-1]) == 1 and _run(_KANJI_RUN, after):
+        return False
+    own, rest = _run(_KANJI_RUN, term), _run(_KANJI_RUN, before[::-1])
+    # One kanji after a word is nearly always a suffix. One before it more often makes another word.
+    return not (own and rest) or (own > 1 and (rest > 1 or before[-1] in rules.prefixes))
 
 
-def _can_part(inside: str, outside: str, affixes: tuple[str, ...]) -> bool:
+def _can_part_katakana(inside: str, outside: str) -> bool:
     """Both strings read away from the cut."""
-    if (own := _run(_KANJI_RUN, inside)) and (rest := _run(_KANJI_RUN, outside)):
-        return own > 1 and (rest > 1 or outside.startswith(affixes))
-    if (own := _run(_KATAKANA_RUN, inside)) and (rest := _run(_KATAKANA_RUN, outside)):
-        return own > 2 and rest > 1
-    return True
+    own, rest = _run(_KATAKANA_RUN, inside), _run(_KATAKANA_RUN, outside)
+    return not (own and rest) or (own > 2 and rest > 1)
 
 
 def _run(script: re.Pattern[str], text: str) -> int:
@@ -59,35 +59,27 @@ def is_part_of_compound(term: str, word: str, span: Span, rules: Rules) -> bool:
     if len(term) >= _UNMISTAKABLE_LENGTH and (not before or len(before) > 3) and (not after or len(after) > 4):
         return True
 
-    lemmas = _lemmas(rules.language)
+    dictionary = lemmas(rules.language)
 
     def is_word(letters: str) -> bool:
-        return (len(letters) > 2 or letters == "öl") and (letters in lemmas or letters.title() in lemmas)
+        return (len(letters) > 2 or letters == "öl") and (letters in dictionary or letters.title() in dictionary)
 
     def is_words(letters: str) -> bool:
         cuts = range(4, len(letters) - 3)
         return is_word(letters) or any(is_word(letters[:cut]) and is_word(letters[cut:]) for cut in cuts)
 
     return (
-        term in lemmas.get(word.title(), term).lower()  # no Stern in Ministern
+        term in dictionary.get(word.title(), term).lower()  # no Stern in Ministern
         and (not before or any(map(is_words, modifiers)))
         and (not after or any(map(is_words, heads)))
     )
 
 
 def _is_prefix(letters: str, rules: Rules) -> bool:
-    return letters in rules.prefixes or any(
-        letters.startswith(prefix) and letters.removeprefix(prefix) in rules.prefixes for prefix in rules.prefixes
-    )
+    """One or two prefixes, or one with a stray letter, as before the `leitung` of `begleitung`."""
+    rests = [letters.removeprefix(prefix) for prefix in rules.prefixes if letters.startswith(prefix)]
+    return any(not rest or rest in rules.prefixes or (len(rest) == 1 and len(letters) == 3) for rest in rests)
 
 
 def _is_suffix(letters: str, rules: Rules) -> bool:
     return any(letters.startswith(suffix) and len(letters) <= len(suffix) + 3 for suffix in rules.suffixes)
-
-
-@cache
-def _lemmas(language: str) -> Mapping[str, str]:
-    """It takes half a second to load, so it is asked only when the rules cannot decide."""
-    from simplemma.strategies.dictionaries.stream_dictionary_factory import StreamDictionaryFactory
-
-    return StreamDictionaryFactory().get_dictionary(language)

@@ -8,7 +8,9 @@ from itertools import accumulate
 from senmon.glossary.boundaries import is_whole_in_unspaced_text
 from senmon.glossary.terms import Status, Term
 from senmon.text.rules import rules_for
-from senmon.text.words import WORD, fold, folded_words, forms_of, is_acronym, possible_bases, starts_sentence
+from senmon.text.words import WORD, Span, fold, folded_words, forms_of, is_acronym, possible_bases, starts_sentence
+
+_SHORTEST_INSIDE_WORD = 4  # `cat` is in `category` by accident
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,9 +33,14 @@ class _Hit:
 
 
 class Glossary:
-    """An index of terms for one language pair. Its size has no bearing on the time that a search takes."""
+    """An index of terms for one language pair. Its size has no bearing on the time that a search takes.
 
-    def __init__(self, terms: Iterable[Term], source: str, target: str) -> None:
+    An `insistent` one holds the few terms that were given with one particular text, and so are meant to be in it. One
+    that is not there as a word is also looked for inside longer words, as `load` is in `Download`.
+    """
+
+    def __init__(self, terms: Iterable[Term], source: str, target: str, *, insistent: bool = False) -> None:
+        self._insistent = insistent
         self._rules, self._target_rules = rules_for(source), rules_for(target)
         self._sourceless: list[Term] = []
         self._entries: dict[str, list[Term]] = {}  # by folded words, each followed by a space
@@ -54,7 +61,7 @@ class Glossary:
     def find(self, text: str) -> list[Occurrence]:
         return find_terms([self], text)
 
-    def _hits(self, text: str, words: list[re.Match[str]]) -> Iterator[tuple[tuple[int, int], _Hit]]:
+    def _hits(self, text: str, words: list[re.Match[str]]) -> Iterator[tuple[Span, _Hit]]:
         """Every entry in the text, overlapping or not."""
         bases = [possible_bases(fold(word[0]), self._rules) for word in words]
         for first in range(len(words)):
@@ -70,6 +77,17 @@ class Glossary:
                 if hit:
                     yield (words[first].start(), words[last].end()), hit
                 if not beginnings:
+                    break
+
+    def _hits_inside_words(self, text: str, found: set[Term]) -> Iterator[tuple[Span, _Hit]]:
+        """The first place of each entry that is not among those `found`."""
+        for terms in self._entries.values():
+            source = terms[0].source.strip()
+            if len(source) < _SHORTEST_INSIDE_WORD or not found.isdisjoint(terms):
+                continue
+            for place in re.finditer(rf"(?i){re.escape(source)}(?=(\w{{0,9}}))", text):
+                if place[0] + place[1] not in self._rules.lookalike_names:
+                    yield place.span(), _Hit(terms, False)
                     break
 
     def _confirm(self, terms: list[Term], text: str, words: list[re.Match[str]]) -> _Hit | None:
@@ -115,9 +133,12 @@ def find_terms(glossaries: Sequence[Glossary], text: str) -> list[Occurrence]:
     Of overlapping entries, the longest wins. For the same words, the first glossary that gives a target wins.
     """
     words = list(WORD.finditer(text)) if any(glossary._entries for glossary in glossaries) else []
-    hits: dict[tuple[int, int], list[_Hit]] = {}
+    hits: dict[Span, list[_Hit]] = {}
     for glossary in glossaries:
-        for span, hit in glossary._hits(text, words):
+        found = list(glossary._hits(text, words))
+        if glossary._insistent:
+            found += glossary._hits_inside_words(text, {term for _, hit in found for term in hit.terms})
+        for span, hit in found:
             hits.setdefault(span, []).append(hit)
 
     occurrences = []

@@ -36,7 +36,11 @@ _PICTURE_TAIL = r"[\p{Emoji_Modifier}\ufe0e\ufe0f\u20e3\U000e0020-\U000e007f]*+"
 # Each row is a kind, a clue that is cheap to look for, and the pattern. The leftmost match wins, then the earlier row.
 # Patterns either have a bounded length or start only where their run of characters does, which keeps time linear.
 _ROWS = [
-    (Kind.CODE, "`", r"(?:(?::[a-z]{1,20}){1,2}:)?(?<!`)(?P<ticks>`{1,3})(?!`)[^`\n]{1,500}+(?P=ticks)(?:__?)?"),
+    (
+        Kind.CODE,
+        "`",
+        r"(?:(?::[a-z]{1,20}){1,2}:)?(?<![`A-Za-z0-9])(?P<ticks>`{1,3})(?!`)[^`\n]{1,500}+(?P=ticks)(?:__?)?",
+    ),
     (
         Kind.URL,
         r"://|www\.|mailto:",
@@ -97,7 +101,7 @@ def protected_spans(text: str) -> list[tuple[int, int, Kind]]:
     rows = [(kind, pattern) for kind, clue, pattern in _PATTERNS if clue.search(text)] if _ANY_CLUE.search(text) else []
     found = [(*match.span(), kind) for kind, pattern in rows for match in pattern.finditer(text)]
     if _EMOJI_CLUE.search(text):
-        found += [(*match.span(), Kind.EMOJI) for match in _EMOJI.finditer(text)]
+        found += [(match.start(), match.end(), Kind.EMOJI) for match in _EMOJI.finditer(text)]
     spans: list[tuple[int, int, Kind]] = []
     for span in sorted(found, key=lambda span: span[0]):
         if not spans or span[0] >= spans[-1][1]:

@@ -111,12 +111,14 @@ def _ends_sentence(line: str, start: int, stop: re.Match[str], rules: Rules) -> 
     following = _FIRST_WORD.match(line, stop.end())
     assert following
     first = following[1]
-    if line[stop.end()] in ",;:)]":
+    if line[stop.end()] in ",;:)]" or (stop["stop"] in ("...", "…") and not first[:1].isupper()):
         return False
     if first.islower() and not first[0].isdigit():
         # Only writers who use no capitals begin a sentence without one.
         is_casual = line[start].islower() and len(before) > 1 and len(last) > 4
-        if stop["closers"] or not (stop["stop"] == "?" or (is_casual and len(stop["stop"]) == 1)):
+        if stop["closers"] or not (
+            (stop["stop"] == "?" and last[-1:].isalnum()) or (is_casual and len(stop["stop"]) == 1)
+        ):
             return False
     if stop["stop"] != "." or stop["closers"]:
         return True

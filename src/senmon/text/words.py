@@ -2,8 +2,8 @@
 
 import re
 import unicodedata
-from collections.abc import Iterator
-from functools import lru_cache
+from collections.abc import Iterator, Mapping
+from functools import cache, lru_cache
 
 from senmon.text.rules import Rules, WordClass
 
@@ -73,6 +73,14 @@ def umlaut_plurals(noun: str) -> set[str]:
         return set()
     stem = parts[1] + {"a": "ä", "o": "ö", "u": "ü", "au": "äu"}[parts[2]] + parts[3]
     return {stem + ending for ending in ((parts[4], parts[4] + "n") if parts[4] else ("e", "en", "er", "ern"))}
+
+
+@cache
+def lemmas(language: str) -> Mapping[str, str]:
+    """The base of each word form. German takes half a second to load, so ask only when rules cannot decide."""
+    from simplemma.strategies.dictionaries.stream_dictionary_factory import StreamDictionaryFactory
+
+    return StreamDictionaryFactory().get_dictionary(language)
 
 
 def possible_bases(word: str, rules: Rules) -> tuple[str, ...]:

@@ -34,6 +34,7 @@ class Rules:
     sentence_openers: frozenset[str]
     conjunctions: frozenset[str]
     function_words: frozenset[str]
+    short_words: frozenset[str]
 
     inflections: tuple[Inflection, ...]
     capitalised_nouns: bool
@@ -59,7 +60,7 @@ def rules_for(tag: str) -> Rules:
     """The rules of a normalised language tag. A language with no file gets the defaults."""
     language = base(tag)
     default, own = _read("default"), _read(language)
-    values = default | own | {"language": language}
+    values: dict[str, Any] = default | own | {"language": language}
     for table in "number_words", "scales", "units":
         values[table] = _by_spelling(default[table], table) | _by_spelling(own.get(table, {}), table)
     values["inflections"] = tuple(
