@@ -8,12 +8,15 @@ from senmon.text.languages import normalise, serves
 CONFLICT = "the input and the earlier output hold different translations, and the output's stays"
 OTHER_LANGUAGE = "the file's translation in {} stays"
 
+_LEGACY_REGIONS = {"01": "", "EM": "ES", "CHS": "Hans", "CHT": "Hant"}  # from Wordfast, Trados and .NET
+
 
 @lru_cache(maxsize=1024)
 def stated(code: str | None) -> str | None:
     """The normalised tag, or None for a blank or a template's `LANGUAGE`. Locale names such as sr@latin count."""
     locale, _, modifier = (code or "").partition("@")
     language, _, region = locale.partition(".")[0].strip().replace("_", "-").partition("-")
+    region = _LEGACY_REGIONS.get(region.upper(), region)
     try:
         return normalise("-".join(filter(None, (language, "Latn" if modifier == "latin" else "", region))))
     except LanguageError:

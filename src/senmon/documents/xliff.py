@@ -23,7 +23,7 @@ class Section:
 
     source_language: str | None
     target_language: str | None
-    units: list[Unit]
+    units: Sequence[Unit]
 
 
 class Xliff:

@@ -22,10 +22,10 @@ SPACE = "{http://www.w3.org/XML/1998/namespace}space"
 FORBIDDEN_MARK = "\ufdd0"
 FORBIDDEN = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
+MAX_DEPTH = 256  # libxml2's own limit, unless huge_tree lifts it
 MAX_RECORD_CHARACTERS = 20_000_000
 
-# Without huge_tree, libxml2 refuses nesting past 256 levels and a single text past 10 MB.
-_SAFE: dict[str, Any] = {"resolve_entities": False, "load_dtd": False, "no_network": True, "huge_tree": False}
+_SAFE: dict[str, Any] = {"resolve_entities": False, "load_dtd": False, "no_network": True}
 _CHUNK_BYTES = 1 << 16
 _REFERENCE = re.compile(r"&#(?:x([0-9a-fA-F]{1,8})|([0-9]{1,8}));")
 _DECLARED_ENCODING = re.compile(rb"""\s*<\?xml[^>]*\sencoding\s*=\s*["'](?!utf-?(?:16|32)|unicode)([\w.-]+)""", re.I)
@@ -42,13 +42,15 @@ _SIGNATURES = {
 
 def parse(data: bytes, name: str) -> Tree:
     """The whole file, with its comments, white space and CDATA sections."""
-    parser = etree.XMLParser(encoding="utf-8", strip_cdata=False, **_SAFE)
+    content = b"".join(text.encode() for text in _decoded(BytesIO(data), name))
+    # Trados embeds the whole original document as one text, which can be past libxml2's usual limit of 10 MB.
+    parser = etree.XMLParser(encoding="utf-8", strip_cdata=False, huge_tree=b"<!ENTITY" not in content, **_SAFE)
     with _explained(name):
-        for text in _decoded(BytesIO(data), name):
-            parser.feed(text.encode())
-            _refuse_undeclared_entities(parser, name)
-        tree = parser.close().getroottree()
+        tree = etree.fromstring(content, parser).getroottree()
+    _refuse_undeclared_entities(parser.error_log, name)
     _refuse_declared_entities(tree, name)
+    if deepest := tree.xpath("/*" * (MAX_DEPTH + 1)):
+        raise InputError(f"{name}:{deepest[0].sourceline}: elements nest past the depth limit of {MAX_DEPTH}.")
     return tree
 
 
@@ -68,7 +70,7 @@ def stream(source: BinaryIO, name: str, *tags: str) -> Iterator[Element]:
                     f"{name}: no <{tags[-1]}> ends within the limit of {MAX_RECORD_CHARACTERS:,} characters."
                 )
             parser.feed(_masked(text).encode())
-            _refuse_undeclared_entities(parser, name)
+            _refuse_undeclared_entities(parser.feed_error_log, name)
             elements = [element for _, element in parser.read_events()]
             if elements and root is None:
                 root = elements[0].getroottree()
@@ -146,9 +148,9 @@ def _explained(name: str) -> Iterator[None]:
         ) from None
 
 
-def _refuse_undeclared_entities(parser: Any, name: str) -> None:
+def _refuse_undeclared_entities(warnings: Any, name: str) -> None:
     # Where a DTD is named but not read, the parser only warns of an unknown entity and then leaves it out.
-    for warning in parser.feed_error_log:
+    for warning in warnings:
         if warning.type in (etree.ErrorTypes.WAR_UNDECLARED_ENTITY, etree.ErrorTypes.ERR_UNDECLARED_ENTITY):
             raise InputError(f"{name}:{warning.line}: {warning.message.strip()}. Write the character itself.")
 

@@ -82,7 +82,9 @@ def rows_of(concept: Concept, sides: Sides, original: str | None, place: str, or
     terms = []
     for source in sources:
         if Usage.UNTRANSLATABLE in source.fields.usages | concept.fields.usages:
-            terms.append(Term(source.text, source.text, note=source.fields.note or concept.fields.note, origin=origin))
+            terms.append(
+                _term(source.text, Name(source.text, Fields(frozenset(), source.fields.note)), concept, origin)
+            )
             terms += [
                 _term(source.text, name, concept, origin) for name in targets if Usage.BANNED in name.fields.usages
             ]
@@ -93,7 +95,8 @@ def rows_of(concept: Concept, sides: Sides, original: str | None, place: str, or
     if terms and source_language and target_language:
         yield from (GlossaryRow(term, source_language, target_language) for term in terms)
     else:
-        yield Skip(place, f"no term in {(target_language if sources else source_language) or 'a second language'}")
+        missing = target_language or "another language" if sources else source_language or "the source language"
+        yield Skip(place, f"no term in {missing}")
 
 
 def status_of(usages: frozenset[Usage]) -> Status:
@@ -108,7 +111,7 @@ def text_of(term: xml.Element) -> str:
 
 
 def _term(source: str, target: Name, concept: Concept, origin: str) -> Term:
-    note = " ".join((target.fields.note or concept.fields.note).split())
+    note = " ".join((target.fields.note or concept.fields.note).replace(xml.FORBIDDEN_MARK, " ").split())
     return Term(source, target.text, status_of(target.fields.usages | concept.fields.usages), note, origin)
 
 

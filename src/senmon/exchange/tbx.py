@@ -38,24 +38,12 @@ _HEAD = f"""<?xml version="1.0" encoding="UTF-8"?>
 
 def read(stream: BinaryIO, name: str, languages: Languages) -> Iterator[Entry]:
     """MultiTerm XML is read too, and told apart by its elements."""
-    sides = Sides(languages, name)
-    original = None
-    for number, entry in enumerate(xml.stream(stream, name, *_ENTRIES), 1):
-        kind, place = xml.local_name(entry), f"entry {number}, line {entry.sourceline}"
-        if kind not in _ENTRIES:
-            if kind.lower() not in _ROOTS:
-                raise InputError(f"{name} is neither TBX nor MultiTerm XML: its root element is <{kind}>.")
-            if number == 1 and next(entry.iter("{*}term"), None) is not None:
-                raise InputError(f"{name}: its terms are not inside any of {', '.join(_ENTRIES)}. Export it as TBX.")
-        elif direction := _own_direction(entry):
-            yield from _own_rows(entry, direction, sides, place, name)
-        else:
-            concept = multiterm.concept_of(entry) if kind == multiterm.ENTRY else _concept_of(entry)
-            if not original and concept.names:  # the root's language is that of the notes, and may have no terms
-                main = stated(entry.getroottree().getroot().get(xml.LANG))
-                original = sides.among(tuple(concept.names), main)[0] or next(iter(concept.names))
-            yield from rows_of(concept, sides, original, place, name)
-    sides.check_found()
+    sides, has_rows = Sides(languages, name), False
+    for entry in _entries(stream, name, sides):
+        has_rows |= isinstance(entry, GlossaryRow)
+        yield entry
+    if not has_rows:  # a list of untranslatable or banned terms needs only one language
+        sides.check_found()
 
 
 def write(rows: Iterable[GlossaryRow], stream: BinaryIO) -> None:
@@ -79,6 +67,25 @@ def write(rows: Iterable[GlossaryRow], stream: BinaryIO) -> None:
             lines.append(f"    <tig><term>{escape(row.term.target)}</term>{status}{note}</tig>")
         stream.write("\n".join([*lines, "  </langSet>", "</termEntry>\n"]).encode())
     stream.write(b"</body></text>\n</martif>\n")
+
+
+def _entries(stream: BinaryIO, name: str, sides: Sides) -> Iterator[Entry]:
+    original = None
+    for number, entry in enumerate(xml.stream(stream, name, *_ENTRIES), 1):
+        kind, place = xml.local_name(entry), f"entry {number}, line {entry.sourceline}"
+        if kind not in _ENTRIES:
+            if kind.lower() not in _ROOTS:
+                raise InputError(f"{name} is neither TBX nor MultiTerm XML: its root element is <{kind}>.")
+            if number == 1 and next(entry.iter("{*}term"), None) is not None:
+                raise InputError(f"{name}: its terms are not inside any of {', '.join(_ENTRIES)}. Export it as TBX.")
+        elif direction := _own_direction(entry):
+            yield from _own_rows(entry, direction, sides, place, name)
+        else:
+            concept = multiterm.concept_of(entry) if kind == multiterm.ENTRY else _concept_of(entry)
+            if not original and concept.names:  # the root's language is that of the notes, and may have no terms
+                main = stated(entry.getroottree().getroot().get(xml.LANG))
+                original = sides.among(tuple(concept.names), main)[0] or next(iter(concept.names))
+            yield from rows_of(concept, sides, original, place, name)
 
 
 def _concept_of(entry: xml.Element, *, verbatim: bool = False) -> Concept:

@@ -38,8 +38,8 @@ def read(stream: BinaryIO, name: str, languages: Languages) -> Iterator[Entry]:
         kind = xml.local_name(element)
         if kind == "tu":
             number += 1
-            result = reader.pair(element)
-            yield Skip(f"unit {number}, line {element.sourceline}", result) if isinstance(result, str) else result
+            for result in reader.read(element):
+                yield Skip(f"unit {number}, line {element.sourceline}", result) if isinstance(result, str) else result
         elif kind == "header":
             reader.original, reader.is_ours = stated(element.get("srclang")), element.get("creationtool") == TOOL
         elif kind != "tmx":
@@ -76,24 +76,37 @@ class _UnitReader:
         self.is_ours = False
         self._name = name
 
-    def pair(self, unit: xml.Element) -> Pair | str:
-        """The unit's pair, or the reason why it has none."""
-        variants: dict[str, xml.Element] = {}
+    def read(self, unit: xml.Element) -> list[Pair | str]:
+        """The unit's pairs, or the reasons why it has none. A language may occur twice, with alternatives."""
+        variants: dict[str, list[xml.Element]] = {}
         properties: dict[str, str] = {}
         for child in unit:
             tag = child.tag
             if tag.endswith("tuv"):
                 if language := stated(child.get(xml.LANG) or child.get("lang")):
-                    variants.setdefault(language, child)
+                    variants.setdefault(language, []).append(child)
             elif tag.endswith("prop"):
                 properties.setdefault(child.get("type", "").lower(), child.text or "")
         chosen = self.sides.among(tuple(variants), stated(unit.get("srclang")) or self.original)
         source_language, target_language = self.sides.labels(*chosen)
         if not (chosen[0] and source_language):
-            return f"no text in {source_language or 'the source language'}"
+            return [f"no text in {source_language or 'the source language'}"]
         if not (chosen[1] and target_language):
-            return f"no text in {target_language or 'another language'}"
-        first, second = variants[chosen[0]], variants[chosen[1]]
+            return [f"no text in {target_language or 'another language'}"]
+        sources, targets = variants[chosen[0]], variants[chosen[1]]
+        if len(sources) > 1:
+            return [f"several texts in {source_language}, so the pairs are unclear"]
+        return [self._pair(unit, sources[0], each, properties, source_language, target_language) for each in targets]
+
+    def _pair(
+        self,
+        unit: xml.Element,
+        first: xml.Element,
+        second: xml.Element,
+        properties: dict[str, str],
+        source_language: str,
+        target_language: str,
+    ) -> Pair | str:
         source, target = self._markups(_segment(first, properties), _segment(second, {}))
         if xml.FORBIDDEN_MARK in f"{source}{target}":
             return FORBIDDEN_REASON
@@ -119,7 +132,7 @@ class _UnitReader:
             return Markup.parse("" if source is None else "".join(source.itertext())), Markup()
         first, second = source.text, target.text
         if first and second and not (len(source) or len(target) or "<" in first or "<" in second):
-            return Markup((first,)), Markup((second,))  # most units need no more
+            return Markup((first,)), Markup((second,))  # the usual unit
         content = Inline(source, verbatim=self.is_ours)
         return content.markup, Inline(target, verbatim=self.is_ours).linked_to(content)
 
