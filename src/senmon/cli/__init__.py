@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from senmon import progress
-from senmon.cli import console, domains, learn, models
+from senmon.cli import console, domains, evaluate, learn, models, route, score, search, translate
 from senmon.errors import SenmonError, UsageError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
@@ -26,10 +26,15 @@ def _start(
     context.obj = workspace
 
 
+app.command()(translate.translate)
 app.command()(learn.learn)
 app.command()(domains.domains)
 app.command()(domains.export)
 app.command()(domains.forget)
+app.command()(route.route)
+app.command()(search.search)
+app.command()(evaluate.evaluate)
+app.command()(score.score)
 app.add_typer(models.app, name="models")
 
 

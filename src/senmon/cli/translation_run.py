@@ -1,0 +1,149 @@
+"""One run of `senmon translate`: where its results, warnings and report go."""
+
+import json
+import os
+import re
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, nullcontext
+from dataclasses import dataclass
+from itertools import chain
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from senmon import progress
+from senmon.cli import console
+from senmon.errors import InputError, UsageError
+from senmon.pipeline.results import Notice, Translation
+from senmon.workflows.findings import Remark, Row
+from senmon.workflows.outputs import check_outputs, open_output
+from senmon.workflows.plan import plan_files
+from senmon.workflows.translate_files import TranslatorFactory, translate_files
+from senmon.workflows.translate_lines import translate_lines, translate_records
+
+if TYPE_CHECKING:
+    from senmon.workflows.report import Report
+
+_STANDARD_INPUT = 0
+_RECORDS = ".jsonl", ".jsonl.gz"
+_BINARY = ".docx", ".pptx"
+
+
+@dataclass(slots=True)
+class Run:
+    translator_for: TranslatorFactory
+    source: str | None
+    target: str | None
+    output: str | None  # as typed, since a final slash names a folder
+    report_path: Path | None
+    glossary: Path | None
+    as_json: bool
+    update: bool
+    warnings: int = 0
+    failures: int = 0
+    _report: "Report | None" = None
+
+    def translate(self, files: Sequence[Path], text: str | None) -> None:
+        records = [path for path in files if path.name.lower().endswith(_RECORDS)]
+        if self.update and (records or not files or not self.output):
+            raise UsageError("--update refreshes an earlier output. Give documents or a folder, and -o PATH.")
+        if records and len(records) < len(files):
+            raise UsageError(f"{records[0]} holds records, not a document. Translate it in a run of its own.")
+        if files and not records:
+            self._write_documents(files)
+            return
+        translator = self.translator_for(source=self.source, target=self.target)
+        if records:
+            self._write_lines(chain.from_iterable(translate_records(path, translator) for path in records), records)
+        elif text is None:
+            self._write_lines(_counted(translate_lines(_STANDARD_INPUT, "stdin", translator)), [_STANDARD_INPUT])
+        elif re.search("[\ud800-\udfff]", text):
+            raise InputError("--text is not valid in this terminal's encoding. Set the terminal to UTF-8.")
+        else:
+            self._write_lines((Row("--text", "", translator.translate(each)) for each in [text]), [], one_line=False)
+
+    def _write_lines(self, rows: Iterable[Row], inputs: Sequence[Path | int], *, one_line: bool = True) -> None:
+        output = Path(self.output) if self.output else None
+        as_json = self.as_json or (output is not None and output.suffix.lower() == ".jsonl")
+        with (
+            self._guarded([output], inputs),
+            open_output(output) if output else nullcontext(sys.stdout.buffer) as stream,
+        ):
+            for row in rows:
+                result = row.translation
+                line = json.dumps(result.to_json(), ensure_ascii=False) if as_json else _plain(result, one_line)
+                stream.write(f"{line}\n".encode())
+                stream.flush()
+                self._note(row)
+
+    def _write_documents(self, files: Sequence[Path]) -> None:
+        if not self.output and not self.as_json:
+            for path in files:
+                if path.is_dir() or path.suffix.lower() in _BINARY:
+                    raise UsageError(f"{path} cannot be printed. Say where its translation goes, with -o PATH.")
+        output = Path(self.output) if self.output else None
+        plan = plan_files(files, output, into_folder=(self.output or "").endswith(("/", os.sep)))
+        segments = 0
+        with self._guarded([job.output for job in plan.jobs], plan.inputs):
+            for path in plan.unsupported:
+                console.tell(f"note: {path} was left out: it is not a file in a format that can be translated.")
+            outcomes = translate_files(plan.jobs, self.translator_for, self.source, self.target, update=self.update)
+            for outcome in outcomes:
+                if outcome.error:
+                    self.failures += 1
+                    self._add_to_report(Remark(str(outcome.job.source), "whole file", Notice("failed", outcome.error)))
+                    console.tell(f"error: {outcome.error}")
+                    continue
+                if not output and not self.as_json:
+                    sys.stdout.buffer.write(outcome.data)
+                    sys.stdout.buffer.flush()
+                for note in outcome.notes:
+                    console.tell(f"note: {note}")
+                for finding in outcome.findings:
+                    segments += isinstance(finding, Row)
+                    if self.as_json and isinstance(finding, Row):
+                        console.print_json(finding.to_json())
+                    self._note(finding)
+        if output and (done := len(plan.jobs) - self.failures):
+            tally = {"files": done, "failed": self.failures} if len(plan.jobs) > 1 else {}
+            tally |= {"segments translated": segments, "warnings": self.warnings}
+            console.tell(f"{output}: {', '.join(f'{name} {count}' for name, count in tally.items())}.")
+
+    @contextmanager
+    def _guarded(self, outputs: Iterable[Path | None], inputs: Iterable[Path | int]) -> Iterator[None]:
+        """Check that nothing will replace an input, and keep the report for the length of the block."""
+        check_outputs(filter(None, [*outputs, self.report_path]), [*inputs, *filter(None, [self.glossary])])
+        if not self.report_path:
+            yield
+            return
+        from senmon.workflows.report import open_report
+
+        with open_report(self.report_path) as self._report:
+            yield
+
+    def _note(self, finding: Row | Remark) -> None:
+        self._add_to_report(finding)
+        place = ", ".join(filter(None, (finding.file, finding.place)))
+        for notice in finding.translation.warnings if isinstance(finding, Row) else [finding.notice]:
+            self.warnings += 1
+            console.tell(f"warning: {place}: [{notice.code}] {notice.message}")
+
+    def _add_to_report(self, finding: Row | Remark) -> None:
+        if self._report:
+            self._report.add(finding)
+
+
+def _plain(result: Translation, one_line: bool) -> str:
+    """The translation, and any alternatives after tabs. A stored one may hold line breaks that the source lacks."""
+    text = "\t".join([result.text, *result.alternatives])
+    return re.sub(r"\r?\n", " ", text) if one_line else text
+
+
+def _counted(rows: Iterable[Row]) -> Iterator[Row]:
+    if sys.stdout.isatty() or os.isatty(_STANDARD_INPUT):  # the lines themselves show the progress
+        yield from rows
+        return
+    with progress.task("Translating lines") as advance:
+        for row in rows:
+            yield row
+            advance(1)

@@ -1,0 +1,173 @@
+"""What a workspace's data buys: its translations of a test set against the general engine's."""
+
+import time
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+from senmon import progress
+from senmon.errors import UsageError
+from senmon.glossary.matching import Occurrence
+from senmon.glossary.terms import Term
+from senmon.glossary.verification import verify
+from senmon.metrics.bootstrap import Difference, paired_bootstrap
+from senmon.metrics.scoring import Score, Scorer
+from senmon.pipeline.results import Notice, Request, Translation
+from senmon.pipeline.translator import Translator
+from senmon.text.languages import normalise, serves
+from senmon.text.markup import Markup
+from senmon.workflows.testsets import TestSet, hold_out, only_direction, read_test_set
+from senmon.workspace.workspace import Workspace
+
+_WARM_UP = 8  # segments; loading the model, the index and the router is no part of a speed
+
+
+@dataclass(frozen=True, slots=True)
+class Results:
+    """One system's."""
+
+    scores: dict[str, Score]
+    terms_met: int
+    segments_with_warnings: int
+    warnings: dict[str, int]  # by code
+    segments_per_second: float
+
+    def to_json(self) -> dict[str, Any]:
+        counts = {name: getattr(self, name) for name in self.__slots__ if name != "scores"}
+        return {name: score.value for name, score in self.scores.items()} | counts
+
+
+@dataclass(frozen=True, slots=True)
+class Evaluation:
+    source: str
+    target: str
+    segments: int
+    held_out: bool
+    in_memory: int  # test segments whose source the memory holds
+    terms: int  # occurrences of glossary entries in the test set
+    routing_accuracy: float | None  # a percentage of the labelled segments
+    system: Results
+    general: Results
+    differences: dict[str, Difference]
+    notices: list[Notice]  # about the evaluation itself
+
+    def to_json(self) -> dict[str, Any]:
+        facts = "source", "target", "segments", "held_out", "in_memory", "terms", "routing_accuracy"
+        return {name: getattr(self, name) for name in facts} | {
+            **self.system.to_json(),
+            "general": self.general.to_json(),
+            "differences": {name: asdict(difference) for name, difference in self.differences.items()},
+            "signatures": {name: score.signature for name, score in self.system.scores.items()},
+            "notices": [asdict(notice) for notice in self.notices],
+        }
+
+
+def evaluate(
+    workspace: Workspace,
+    file: Path | None,
+    translator_for: Callable[..., Translator],
+    source: str | None = None,
+    target: str | None = None,
+    domain: str = "auto",
+    glossary: Sequence[Term] | Path = (),
+) -> Evaluation:
+    """Evaluate on a file, or on pairs held out of the memory. `translator_for` takes `Translator`'s keywords."""
+    domains = _domains_in_use(workspace, domain)
+    tests = _test_set(workspace, file, source and normalise(source), target and normalise(target), domains)
+    requests = [item.request for item in tests.items]
+    ours = translator_for(
+        source=tests.source, target=tests.target, domain=domain, glossary=glossary, exclude=tests.excluded
+    )
+    ours.translate_batch(requests[:_WARM_UP])
+    assert ours.source and ours.target  # the first batch settles them, or raises
+    source, target, scorer = ours.source, ours.target, Scorer(ours.target)
+    general = translator_for(source=source, target=target, domain="none")
+    bare = [Request(request.source) for request in requests]
+    general.translate_batch(bare[:_WARM_UP])
+
+    translations, seconds = _timed(ours, requests, "Translating with the workspace")
+    plain, plain_seconds = _timed(general, bare, "Translating with the general engine")
+    references = [item.reference for item in tests.items]
+
+    def results(found: list[Translation], terms_met: int, seconds: float) -> Results:
+        scores = scorer.score([each.text for each in found], references)
+        warnings = Counter(warning.code for each in found for warning in each.warnings)
+        return Results(scores, terms_met, sum(bool(each.warnings) for each in found), warnings, len(found) / seconds)
+
+    system = results(translations, sum(term.met for each in translations for term in each.terms), seconds)
+    unaided = sum(_terms_met(wanted, each.text, target) for wanted, each in zip(translations, plain, strict=True))
+    baseline = results(plain, unaided, plain_seconds)
+    in_memory = _count_in_memory(workspace, requests, source, target, domains) if file else 0
+    routed = [item.label == each.domain for item, each in zip(tests.items, translations, strict=True) if item.label]
+    return Evaluation(
+        source=source,
+        target=target,
+        segments=len(requests),
+        held_out=not file,
+        in_memory=in_memory,
+        terms=sum(len(each.terms) for each in translations),
+        routing_accuracy=100 * sum(routed) / len(routed) if routed and domain == "auto" else None,
+        system=system,
+        general=baseline,
+        differences={name: paired_bootstrap(score, baseline.scores[name]) for name, score in system.scores.items()},
+        notices=_notices(tests, in_memory),
+    )
+
+
+def _domains_in_use(workspace: Workspace, domain: str) -> list[str]:
+    if domain == "auto":
+        return [each.name for each in workspace.domains() if not each.private]
+    return [] if domain == "none" else [workspace.store.domain(name.strip()).name for name in domain.split(",")]
+
+
+def _test_set(
+    workspace: Workspace, file: Path | None, source: str | None, target: str | None, domains: list[str]
+) -> TestSet:
+    directions = [
+        stored
+        for stored in workspace.store.language_pairs(domains)
+        if serves(stored[0], source or stored[0]) and serves(stored[1], target or stored[1])
+    ]
+    if not (source and target) and (len(directions) == 1 or (directions and not file)):
+        stored = only_direction(directions, "The workspace")
+        source, target = source or stored[0], target or stored[1]
+    if file:
+        return read_test_set(file, source, target)
+    if not (source and target):
+        raise UsageError(
+            "There are no pairs to hold out. Give a test file, or learn a memory and give --from and --to."
+        )
+    return hold_out(workspace.store, source, target, domains)
+
+
+def _timed(translator: Translator, requests: list[Request], description: str) -> tuple[list[Translation], float]:
+    translations, start = [], time.perf_counter()
+    with progress.task(description, len(requests)) as advance:
+        for translation in translator.translate_stream(requests):
+            translations.append(translation)
+            advance(1)
+    return translations, time.perf_counter() - start
+
+
+def _terms_met(wanted: Translation, text: str, language: str) -> int:
+    """How many of the terms that one translation had to use are in another text, in the same or an inflected form."""
+    occurrences = [Occurrence(None, None, term.source, (term.target,), True, inflected=True) for term in wanted.terms]
+    return sum(use.met for use in verify(occurrences, text, language).uses)
+
+
+def _count_in_memory(workspace: Workspace, requests: list[Request], source: str, target: str, names: list[str]) -> int:
+    sources = [Markup.parse(each.source) if isinstance(each.source, str) else each.source for each in requests]
+    return sum(map(bool, workspace.store.exact_matches(sources, source, target, names)))
+
+
+def _notices(tests: TestSet, in_memory: int) -> list[Notice]:
+    notices = [Notice("skipped", f"{skip.place}: {skip.reason}") for skip in tests.skipped]
+    if in_memory:
+        message = (
+            f"{in_memory} of the {len(tests.items)} test segments are in the memory, so the scores are higher than "
+            "new text would get. Leave them out of the test file."
+        )
+        notices.append(Notice("test-in-memory", message))
+    return notices

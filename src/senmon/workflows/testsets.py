@@ -1,0 +1,111 @@
+"""What an evaluation translates: the pairs of a file, or a sample that is held out of the memory."""
+
+import heapq
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from hashlib import blake2b
+from pathlib import Path
+
+from senmon import progress
+from senmon.documents.document import Skip
+from senmon.errors import InputError, UsageError, WorkspaceError
+from senmon.exchange.reading import opened, read_pairs, suffix_of
+from senmon.exchange.records import read_records
+from senmon.memory.pairs import Pair
+from senmon.memory.words import fold
+from senmon.pipeline.results import Request
+from senmon.workflows.translate_lines import request_for
+from senmon.workspace.rows import Kind
+from senmon.workspace.store import Store
+
+HELD_OUT_PAIRS = 500
+MIN_MEMORY_PAIRS = 20
+_HELD_OUT_SHARE = 0.1  # the rest must still resemble the whole memory
+
+
+@dataclass(frozen=True, slots=True)
+class Item:
+    request: Request
+    reference: str
+    label: str | None = None  # the right domain
+
+
+@dataclass(frozen=True, slots=True)
+class TestSet:
+    items: list[Item]
+    source: str | None
+    target: str | None
+    excluded: frozenset[int] = frozenset()  # store ids of the pairs that must count as absent
+    skipped: list[Skip] = field(default_factory=list)
+
+
+def read_test_set(path: Path, source: str | None, target: str | None) -> TestSet:
+    skipped: list[Skip] = []
+    if suffix_of(path) == ".jsonl":
+        items = list(_records(path))
+    else:
+        pairs = list(read_pairs(path, source, target, skipped))
+        directions = sorted({(pair.source_language, pair.target_language) for pair in pairs})
+        if directions and not (source and target):
+            source, target = only_direction(directions, str(path))
+        items = list(map(_item, pairs))
+    if not items:
+        raise InputError(f"{path} holds no pairs to test with. Check the file, --from and --to.")
+    return TestSet(items, source, target, skipped=skipped)
+
+
+def hold_out(store: Store, source: str, target: str, domains: Sequence[str]) -> TestSet:
+    """A sample of the domains' pairs, the same on every run. All pairs that repeat either side are excluded too."""
+    size = sum(shelf.size for shelf, _ in store.directions(Kind.PAIR, source, target, domains))
+    if size < MIN_MEMORY_PAIRS:
+        raise WorkspaceError(
+            f"The memory holds {size} pairs from {source} to {target}, and holding some out needs {MIN_MEMORY_PAIRS}. "
+            "Learn more, name a private domain with --domain, or give a test file."
+        )
+
+    def pairs(description: str) -> Iterator[tuple[int, Pair]]:
+        with progress.task(description, size) as advance:
+            for number, _, pair in store.pairs_after(0, source, target, domains):
+                yield number, pair
+                advance(1)
+
+    count = min(HELD_OUT_PAIRS, round(size * _HELD_OUT_SHARE))
+    drawn = heapq.nsmallest(count, (pair for _, pair in pairs("Sampling the memory")), key=_lot)
+    sample = {_gist(pair.source.plain): pair for pair in drawn}
+    targets = {_gist(pair.target.plain) for pair in sample.values()}
+    excluded = frozenset(
+        number
+        for number, pair in pairs("Finding duplicates")
+        if _gist(pair.source.plain) in sample or _gist(pair.target.plain) in targets
+    )
+    return TestSet(list(map(_item, sample.values())), source, target, excluded)
+
+
+def only_direction(directions: Sequence[tuple[str, str]], holder: str) -> tuple[str, str]:
+    if len(directions) > 1:
+        listed = ", ".join(f"{source} to {target}" for source, target in directions)
+        raise UsageError(f"{holder} holds several language pairs ({listed}). Choose one with --from and --to.")
+    return directions[0]
+
+
+def _records(path: Path) -> Iterator[Item]:
+    with opened(path) as stream:
+        for record in read_records(stream, str(path)):
+            reference = record.fields.get("reference") if record.target is None else record.target
+            if not isinstance(reference, str):
+                raise InputError(f'{path}, line {record.line}: there is no "target" to compare the translation with.')
+            yield Item(replace(request_for(record), domain=None), reference, record.domain)
+
+
+def _item(pair: Pair) -> Item:
+    return Item(Request(pair.source, memory_context=pair.context), str(pair.target))
+
+
+def _lot(pair: Pair) -> bytes:
+    """A random-looking draw that depends on the text alone, so that learning more changes the sample little."""
+    return blake2b(f"{pair.source}\0{pair.target}".encode(), digest_size=8).digest()
+
+
+def _gist(text: str) -> str:
+    """Equal for texts that differ only in case, width, spacing and punctuation."""
+    return "".join(filter(str.isalnum, fold(text)))
