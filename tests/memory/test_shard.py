@@ -18,7 +18,7 @@ def assert_same_as_comparing_every_pair(shard, sources, text, limit, floor):
     assert [(round(score, 9), number) for score, number in shard.best(Query.of(text), limit, floor)] == expected
 
 
-sentences = st.lists(st.sampled_from("a b c the . 弁".split()), max_size=12).map(" ".join)
+sentences = st.lists(st.sampled_from(["a", "b", "c", "the", ".", "弁"]), max_size=12).map(" ".join)
 
 
 @given(st.lists(sentences, max_size=30), sentences, st.integers(1, 8), st.sampled_from([1, 30, 50, 100]))

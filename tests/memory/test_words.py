@@ -29,7 +29,7 @@ def test_differences_give_the_words_as_written_and_their_places():
     assert (old[slice(*found[1].old_span)], new[slice(*found[1].new_span)]) == ("150", "100")
 
 
-@given(*[st.lists(st.sampled_from("a b valve 弁 . 20".split())).map(" ".join)] * 2)
+@given(*[st.lists(st.sampled_from(["a", "b", "valve", "弁", ".", "20"])).map(" ".join)] * 2)
 def test_applying_the_differences_gives_the_new_words(old, new):
     for each in reversed(differences(old, new)):
         old = f"{old[: each.old_span[0]]} {new[slice(*each.new_span)]} {old[each.old_span[1] :]}"

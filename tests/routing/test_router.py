@@ -86,8 +86,8 @@ def test_a_glossary_alone_is_evidence():
 
 
 def test_a_large_domain_does_not_swallow_a_small_one():
-    verbs = "open close start check replace save delete select rename copy".split()
-    nouns = "file folder window menu dialog toolbar spreadsheet chart macro template".split()
+    verbs = ["open", "close", "start", "check", "replace", "save", "delete", "select", "rename", "copy"]
+    nouns = ["file", "folder", "window", "menu", "dialog", "toolbar", "spreadsheet", "chart", "macro", "template"]
     software = [
         f"{first} the {one} before you {second} the {other}."
         for first in verbs

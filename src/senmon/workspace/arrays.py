@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from senmon.workspace.artefacts import Artefact, Artefacts
+from senmon.workspace.rows import hashed
 from senmon.workspace.store import Store
 
 Arrays = dict[str, NDArray[Any]]
@@ -66,8 +67,8 @@ def building(artefacts: Artefacts, name: str) -> Iterator[None]:
 
 
 def mark(store: Store, entry: int) -> Mark:
-    """Names an entry in a way that no other store shares, so that one restored or begun anew is noticed."""
-    return [entry, *(row.learnt for row in store.rows_by_id([entry]))]
+    """An id and a hash of its text. A store that was restored from a backup gives the same ids to other entries."""
+    return [entry, *(hashed(row.source + row.target) for row in store.rows_by_id([entry]))]
 
 
 def is_current(store: Store, manifest: Mapping[str, Any], version: int) -> bool:

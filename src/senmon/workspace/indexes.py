@@ -13,6 +13,7 @@ from senmon.workspace.rows import Kind, Row, Shelf
 from senmon.workspace.shards import ShelfIndex
 from senmon.workspace.store import Store
 
+FLOOR = 30.0  # below this score a match rarely helps a translation
 NEAR_TIE = 3.0  # points of score by which the preferred domain may trail and still come first
 _CANDIDATES = 20  # pairs that the concordance reads from each shard for each one that it shows
 
@@ -57,7 +58,7 @@ class Indexes:
         scopes: Sequence[Scope] | None = None,
         *,
         limit: int = 4,
-        floor: float = 30,
+        floor: float = FLOOR,
         exclude: Container[int] = (),
     ) -> list[list[Match]]:
         """For each text, the best pairs in its scope that score at least `floor`, best first.
@@ -71,21 +72,26 @@ class Indexes:
             for text, scope in zip(texts, scopes, strict=True)
         ]
 
-    def search(self, phrase: str, source: str, target: str, scope: Scope = PUBLIC, *, limit: int = 10) -> list[Match]:
+    def search(
+        self, phrase: str, directions: Sequence[tuple[str, str]], scope: Scope = PUBLIC, *, limit: int = 10
+    ) -> list[Match]:
         """Pairs that hold the phrase on either side, scored by the side that is nearer to it; then fuzzy matches."""
+        serving = [each for direction in directions for each in self._sources_in(scope, *direction)]
+        turned: dict[int, bool] = {}  # a shelf that serves two of the directions is read in the first only
+        sources = [each for each in serving if turned.setdefault(each.shelf.id, each.reverse) == each.reverse]
         holding = []
-        for each in self._sources_in(scope, source, target):
-            for row in self._store.rows_by_id(islice(each.shard.containing(phrase), _CANDIDATES * limit)):
+        for each in sources:
+            rows = self._store.rows_by_id(islice(each.shard.containing(phrase), _CANDIDATES * limit))
+            for row in rows:
                 pair = row.pair(each.shelf)
                 score = max(similarity(phrase, side.plain) for side in (pair.source, pair.target))
-                holding.append((score, row.id, each.match(row, score)))
-        found = [match for _, _, match in sorted(holding, key=lambda hit: hit[:2], reverse=True)]
-        fuzzy = self.matches([phrase], source, target, [scope], limit=limit)[0]
-        return _distinct(found + fuzzy)[:limit]
+                holding.append(((score, row.age_key()), each.match(row, score)))
+        found = [match for _, match in sorted(holding, key=lambda hit: hit[0], reverse=True)]
+        return _distinct(found + self._best(Query.of(phrase), sources, scope.preferred, limit, FLOOR, ()))[:limit]
 
-    def prepare(self, source: str, target: str, scope: Scope = PUBLIC) -> None:
+    def prepare(self, source: str, target: str, domain: str | None = None) -> None:
         """Index now what the next lookup would otherwise wait for."""
-        self._sources_in(scope, source, target)
+        self._sources_in(Scope((domain,)) if domain else PUBLIC, source, target)
 
     def _sources_in(self, scope: Scope, source: str, target: str) -> list[_Source]:
         with self._lock:

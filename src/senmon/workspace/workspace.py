@@ -6,7 +6,7 @@ from contextlib import closing, suppress
 from dataclasses import replace
 from functools import cached_property, partial
 from pathlib import Path
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 from senmon import progress
 from senmon.errors import InputError, UsageError, WorkspaceError
@@ -22,6 +22,10 @@ from senmon.workspace.config import FILE_NAME, TEMPLATE, Config
 from senmon.workspace.importing import Origin, Stage
 from senmon.workspace.learning import Summary
 from senmon.workspace.store import Domain, Store
+
+if TYPE_CHECKING:
+    from senmon.workspace.indexes import Indexes
+    from senmon.workspace.routers import Routers
 
 File = str | os.PathLike[str]
 
@@ -47,6 +51,27 @@ class Workspace:
     @cached_property
     def config(self) -> Config:
         return Config.read(self.path / FILE_NAME)
+
+    @cached_property
+    def routers(self) -> "Routers":
+        from senmon.workspace.routers import Routers
+
+        return Routers(self.store, self.artefacts)
+
+    @cached_property
+    def indexes(self) -> "Indexes":
+        from senmon.workspace.indexes import Indexes
+
+        return Indexes(self.store, self.artefacts)
+
+    def prepare(self, source: str, target: str = "", domain: str | None = None) -> None:
+        """Bring the router and the index up to date for normalised tags, so that the next translation need not wait.
+
+        The index is that of one domain, or else of all that are not private.
+        """
+        self.routers.current(source)
+        if target:
+            self.indexes.prepare(source, target, domain)
 
     def domains(self) -> list[Domain]:
         return self.store.domains()
@@ -141,6 +166,8 @@ class Workspace:
             summary.created = self._create()
             with progress.task("Storing"):
                 stage.merge_into(self.store.path, summary, private)
+        for source, target in summary.languages:
+            self.prepare(source, target, domain)
         return summary
 
     def _create(self) -> Path | None:
