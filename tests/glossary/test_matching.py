@@ -17,6 +17,7 @@ def glossary(entries, source="en", target="de"):
     [
         ("en", "lessor>Geber, lessee>Nehmer", "THE LESSOR PAYS THE LESSEE.", ["LESSOR", "LESSEE"]),
         ("en", "IT>EDV, API>API", "Is it an IT fault? Its APIs fail.", ["IT", "APIs"]),
+        ("en", "IT>EDV, A>A", "As ITS name says", []),
         ("en", "gasket>Dichtung, battery>Akku", "Both gaskets' batteries", ["gaskets", "batteries"]),
         ("en", "brake>B, brake pad>P, cat>K", "Check the (brake pad) in this category.", ["brake pad"]),
         ("en", "Brake Pad>P", "brake-pads, brake\u00a0pad, brake - pad", ["brake-pads", "brake\u00a0pad"]),

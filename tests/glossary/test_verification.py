@@ -40,6 +40,8 @@ def test_a_regular_form_of_the_target_counts(language, target, translation, use)
     ("language", "target", "translation"),
     [
         ("de", "Rat", "Im Apparat raten wir zum Verrat."),
+        ("de", "Rat", "Heirat, Quadrat und Ration"),
+        ("de", "Ventil", "der Ventilator"),
         ("de", "Dichtung", "die Verdichtung"),
         ("de", "Speicher", "die Speicherung"),
         ("de", "Arbeit", "die Arbeiter"),

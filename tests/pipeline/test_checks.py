@@ -24,6 +24,8 @@ def codes(source, translation, target="de"):
         ("two hundred and six", "genau 206 davon", "de"),
         ("$1.5bn and 5m", "1,5 Milliarden $ und 5 Millionen", "de"),
         ("35,000 yen for 3.5 m a week", "1週間３．５ｍで3万5000円", "ja"),
+        ("120 million", "1億2千万", "ja"),
+        ("2 billion", "2 mil millones", "es"),
         ("2 million people", "2 miljoen mensen", "nl"),
         ("no no no no", "nein nein nein nein", "de"),
         ("Those who say so are right.", "Die, die das sagen, haben recht.", "de"),

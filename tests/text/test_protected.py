@@ -35,7 +35,7 @@ EXAMPLES = {
     Kind.CODE: ["`rm -r all`", "``x = 1``", ":func:`len`", ":py:class:`int`"],
     Kind.ENTITY: ["&amp;", "&#x1F;"],
     Kind.ESCAPE: ["%%", "\\n"],
-    Kind.IDENTIFIER: ["max_wal_size", "os.path.is_dir()", "__init__", "--dry-run", "--level=3", "-v"],
+    Kind.IDENTIFIER: ["max_wal_size", "os.path.is_dir()", "__init__", "--dry-run", "--level=3", "-v", "@name"],
     Kind.EMOJI: ["📦", "👩🏽‍🔧", "🇩🇪", "❤️", "1️⃣", "👍👍"],
 }
 
@@ -71,7 +71,7 @@ def test_some_texts_have_nothing_to_translate(text):
     assert not has_words(text)
 
 
-@pytest.mark.parametrize("text", ["OK", "No", "3-way", "雨", "%s files", "Да", "2 days"])
+@pytest.mark.parametrize("text", ["OK", "No", "3-way", "2nd", "雨", "%s files", "Да", "2 days"])
 def test_one_word_is_enough_to_translate(text):
     assert has_words(text)
 

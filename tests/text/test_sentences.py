@@ -23,6 +23,7 @@ def pieces(text, spans):
         ("en", '"Stop. |Go home." |"Why?" he asked.'),
         ("en", 'It is 6" wide. |Or 7" tall.'),
         ("en", "Stop it (see above. Really) now. |\ufffc is gone."),
+        ("en", "\ufffcSave all.\ufffc |Ask \ufffcDr.\ufffc Roth about \ufffc. |Go."),
         ("en", "1. Open the lid. |2. Close it."),
         ("en", "thanks a bunch. |how are you? |fine"),
         ("en", "Call os.Exit or see a?b=c."),

@@ -11,6 +11,7 @@ _NO_WORD_BEGINS_WITH = "ーァィゥェォッャュョン々"
 _LONGEST_RUN = 8
 
 _UNMISTAKABLE_LENGTH = 7  # a term this long does not turn up inside another word by accident
+_MISTAKABLE_LENGTH = 4  # and one this short does, even beside a short word: Quad-rat, Rat-ion
 _LONGEST_COMPOUND = 80
 
 
@@ -55,6 +56,8 @@ def is_part_of_compound(term: str, word: str, span: Span, rules: Rules) -> bool:
         return False
     heads = [head for head in heads if len(head) > 2 or head == "öl"]
     if after and not heads:
+        return False
+    if len(term) <= _MISTAKABLE_LENGTH and (0 < len(before) < 5 or 0 < len(after) < 4):
         return False
     if len(term) >= _UNMISTAKABLE_LENGTH and (not before or len(before) > 3) and (not after or len(after) > 4):
         return True

@@ -115,8 +115,8 @@ class Glossary:
         may_be_acronym = len(written) == 1 or not source.isupper()
         # The target tells whether an entry can be a verb: "pumped" is no use of pump → Pumpe.
         may_be_verb = target.islower() and target.endswith(self._target_rules.infinitive_endings)
-        for position, (listed, word) in enumerate(zip(WORD.findall(source), written, strict=True), 1):
-            if may_be_acronym and is_acronym(listed) and not word.removesuffix("s").isupper():
+        for position, (listed, word) in enumerate(zip(WORD.findall(source), written, strict=False), 1):
+            if may_be_acronym and is_acronym(listed) and not _is_same_acronym(listed, word):
                 return False
             if is_name and not listed.islower() and word.islower():
                 return False
@@ -159,6 +159,11 @@ def form_to_show(target: str, occurrence: Occurrence, text: str) -> str:
     if start is not None and text[start].isupper() and starts_sentence(text, start) and target.split()[0].islower():
         return target if target == occurrence.source else target[0].title() + target[1:]
     return target
+
+
+def _is_same_acronym(listed: str, word: str) -> bool:
+    singular = word.removesuffix("s")
+    return singular.isupper() and fold(singular) == fold(listed)
 
 
 def _merge(hits: list[_Hit], start: int | None = None, end: int | None = None) -> Occurrence:

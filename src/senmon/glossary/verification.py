@@ -103,8 +103,8 @@ class _Translation:
                 continue
             if all(self._fits(word, first + index, is_name) for index, word in enumerate(listed)):
                 start, end = self._words[first].start(), self._words[first + len(listed) - 1].end()
-                is_spread = len(self._text[start:end].split()) > len(term.split())
-                if not is_spread and is_whole_in_unspaced_text(self._text, start, end, self._rules):
+                is_spaced_alike = len(self._text[start:end].split()) == len(term.split())
+                if is_spaced_alike and is_whole_in_unspaced_text(self._text, start, end, self._rules):
                     yield start, end
 
     def _fits(self, listed: "_Listed", index: int, is_name: bool) -> bool:

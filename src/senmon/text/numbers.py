@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from decimal import Context, Decimal
 from functools import lru_cache
+from math import prod
 
 from senmon.text.rules import Rules, rules_for
 from senmon.text.words import KANJI
@@ -53,8 +54,8 @@ def numbers_in(text: str, language: str, *, scaled: bool = True) -> list[Number]
         else:
             number = _number(literal, digits, rules)
             word = _scale(rules).match(text, end) if scaled and rules.scales else None
-            scale = rules.scales.get(word[1].lower(), 0) if word else 0
-            if word and scale and _is_quantity(number.value):
+            scale = prod(rules.scales.get(part.lower(), 1) for part in word.groups() if part) if word else 1
+            if word and _is_quantity(number.value):
                 value = _EXACT.multiply(Decimal(number.value), scale)
                 if start == scale_end and value < last_scale:  # 3万5千
                     value = _EXACT.add(value, Decimal(found.pop().value))
@@ -267,7 +268,9 @@ def _clock(rules: Rules) -> re.Pattern[str]:
 
 @lru_cache(maxsize=256)
 def _scale(rules: Rules) -> re.Pattern[str]:
-    return re.compile(rf"(?i)[{_SPACES}-]?(?:de\s)?({_any_of(rules.scales)})(?![a-zà-ÿа-я])")
+    """One or two scale words, as in `mil millones` and 千万."""
+    word = rf"({_any_of(rules.scales)})(?![a-zà-ÿа-я])"
+    return re.compile(rf"(?i)[{_SPACES}-]?(?:de\s)?{word}(?: ?{word})?")
 
 
 @lru_cache(maxsize=256)

@@ -85,6 +85,7 @@ _ROWS = [
         r"_|\(\)",
         rf"(?a:(?<![\w.])(?=[\w.]{{0,80}}?(?:[^\W_]_+[^\W_]|\w\(\))|__\w){_NAME}(?:\.{_NAME})*+)(?:\(\))?",
     ),
+    (Kind.IDENTIFIER, "@", rf"(?<![\w%@])@{_NAME}"),
     (Kind.IDENTIFIER, r"(?<!\w)--?[A-Za-z]", r"(?<![^\s\"'“„‘(\[/|])(?:--[a-z][a-z0-9-]++(?:=[\w/:-]++)?|-[A-Za-z]\b)"),
 ]
 _PATTERNS = [(kind, re.compile(clue), re.compile(pattern)) for kind, clue, pattern in _ROWS]
@@ -93,6 +94,7 @@ _EMOJI_CLUE = re.compile(r"[\u203c-\u2bff\ufe0f\U0001f000-\U0001faff]")
 _EMOJI = regex.compile(
     rf"(?:[0-9#*]\ufe0f?\u20e3|{_PICTURE}{_PICTURE_TAIL}(?:\u200d\p{{Extended_Pictographic}}{_PICTURE_TAIL})*+)++"
 )
+_WORD_IN_CODE = re.compile(r"(?:\d++|[^\W\d])[^\W\d]{2,}")
 _CHUNK = re.compile(r"[\w./-]+")
 
 
@@ -122,6 +124,6 @@ def _is_word(chunk: str) -> bool:
     letters = "".join(filter(str.isalpha, chunk))
     if letters.upper() == letters.lower():  # none, or a script without case
         return bool(letters)
-    if any(map(str.isdigit, chunk)):  # "3-way" is a word; "AB-20-77", "v1.2" and "0x1f" are not
-        return any(len(part) > 2 and part.isalpha() and not part.isupper() for part in re.split("[./_-]", chunk))
+    if any(map(str.isdigit, chunk)):  # "3-way" and "2nd" are words; "AB-20-77", "v1.2" and "0x1f" are not
+        return any(_WORD_IN_CODE.fullmatch(part) and not part.isupper() for part in re.split("[./_-]", chunk))
     return len(letters) > 1

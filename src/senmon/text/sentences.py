@@ -13,7 +13,7 @@ from senmon.text.words import UNSPACED, Span
 LONGEST_SENTENCE = 2000  # characters; anything longer is cut at clauses
 
 _LINE = re.compile(r"[^\t\n\v\f\r\x1c-\x1e\x85\u2028\u2029]+")
-_CLOSERS = "\"'“”‘’«»‹›)\\]」』）】"
+_CLOSERS = "\"'“”‘’«»‹›)\\]」』）】\ufffc"  # a code may be a closing tag
 _SPACED_STOPS = ".!?…؟।۔።։"
 _STOP = re.compile(
     rf"(?<![{_SPACED_STOPS}])(?P<stop>[{_SPACED_STOPS}]++)(?P<closers>(?:[{_CLOSERS}]|\s»(?=\s))*+)\s++(?=\S)"
@@ -107,20 +107,18 @@ def _is_quoted_speech(line: str, stop: re.Match[str]) -> bool:
 
 def _ends_sentence(line: str, start: int, stop: re.Match[str], rules: Rules) -> bool:
     before = line[max(start, stop.start() - _CONTEXT) : stop.start()].split() or [""]
-    last = before[-1].lstrip("\"'“„‘«([")
+    last = before[-1].lstrip("\"'“„‘«([\ufffc") or before[-1][-1:]
     following = _FIRST_WORD.match(line, stop.end())
     assert following
-    first = following[1]
+    first, closers = following[1], stop["closers"].strip("\ufffc")
     if line[stop.end()] in ",;:)]" or (stop["stop"] in ("...", "…") and not first[:1].isupper()):
         return False
     if first.islower() and not first[0].isdigit():
         # Only writers who use no capitals begin a sentence without one.
         is_casual = line[start].islower() and len(before) > 1 and len(last) > 4
-        if stop["closers"] or not (
-            (stop["stop"] == "?" and last[-1:].isalnum()) or (is_casual and len(stop["stop"]) == 1)
-        ):
+        if closers or not ((stop["stop"] == "?" and last[-1:].isalnum()) or (is_casual and len(stop["stop"]) == 1)):
             return False
-    if stop["stop"] != "." or stop["closers"]:
+    if stop["stop"] != "." or closers:
         return True
     if last.lower() in rules.abbreviations:
         return False

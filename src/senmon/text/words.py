@@ -16,6 +16,8 @@ UNSPACED = f"{KANJI}{KATAKANA}ぁ-ゖ\u0e01-\u0eff"
 HYPHENS = "\\-‐‑"
 _MARKS = "\u00ad\u0300-\u036f\u05b0-\u05bd\u064b-\u065f\u0900-\u0963\u0966-\u0dff"  # inside words, but not in \w
 
+_LONGEST_ACRONYM = 5
+
 _LETTER = rf"[^\W{UNSPACED}]"
 WORD = re.compile(
     rf"""\d++(?:[.,]\d++)++
@@ -54,7 +56,7 @@ def forms_of(written: str, rules: Rules, *, is_last: bool, may_be_verb: bool) ->
         classes = {"noun"} if is_last else {"noun", "adjective"}
     elif rules.capitalised_nouns:
         classes.remove("noun")
-    forms = {word, f"{word}s"} if is_acronym(written) else {word}
+    forms = {word, f"{word}s"} if is_acronym(written) and len(word) > 1 else {word}
     for rule in () if is_acronym(written) else rules.inflections:
         stem = word.removesuffix(rule.drop)
         if rule.word_class in classes and word.endswith(rule.drop) and rule.stem.search(stem):
@@ -63,7 +65,7 @@ def forms_of(written: str, rules: Rules, *, is_last: bool, may_be_verb: bool) ->
 
 
 def is_acronym(word: str) -> bool:
-    return word.isupper() and len(word) <= 5
+    return word.isupper() and len(word) <= _LONGEST_ACRONYM
 
 
 def umlaut_plurals(noun: str) -> set[str]:
