@@ -18,7 +18,7 @@ def evaluate(
     context: typer.Context,
     file: Annotated[
         Path | None,
-        typer.Argument(metavar="[FILE]", help="Test pairs or records. Without it, pairs are held out of the memory."),
+        typer.Argument(metavar="FILE", help="Test pairs or records. Without it, pairs are held out of the memory."),
     ] = None,
     source: Source = None,
     target: Target = None,

@@ -14,7 +14,7 @@ from senmon.errors import UsageError
 def translate(
     context: typer.Context,
     files: Annotated[
-        list[Path] | None, typer.Argument(metavar="[FILE]...", help="Documents, folders, or .jsonl records.")
+        list[Path] | None, typer.Argument(metavar="FILE", help="Documents, folders, or .jsonl records.")
     ] = None,
     text: Annotated[str | None, typer.Option("--text", metavar="TEXT", help="Translate this text.")] = None,
     output: Annotated[

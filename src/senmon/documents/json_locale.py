@@ -77,7 +77,7 @@ class JsonLocale:
     def languages(self) -> tuple[str | None, None]:
         locale = self._locale()
         try:
-            return locale and languages.normalise(json.loads(self._raw(locale))), None
+            return languages.normalise(json.loads(self._raw(locale))) if locale else None, None
         except LanguageError:
             return None, None
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 from itertools import count
 from pathlib import Path
 from typing import Protocol, runtime_checkable
@@ -12,7 +13,7 @@ from senmon.documents.json_locale import JsonLocale
 from senmon.errors import InputError, UsageError
 from senmon.pipeline.results import Notice
 from senmon.text.languages import serves
-from senmon.text.markup import Markup
+from senmon.text.markup import Markup, Role
 from senmon.workflows import pairing
 from senmon.workflows.findings import Remark
 from senmon.workflows.ledger import Entry, Ledger, digest
@@ -41,7 +42,7 @@ class Draft:
         self._ledger: Ledger | None = None
         self._earlier: bytes | None = None
         self._stated_language: str | None = None  # of the earlier output
-        self._kept: dict[int, Markup] = {}  # by index of segment
+        self._texts: dict[int, Markup] = {}  # the translations so far, by index of segment
         self._edited: set[int] = set()
         self._is_current = False  # the earlier output needs no change
         self._needs_copy = False
@@ -64,12 +65,13 @@ class Draft:
         if before and target and not serves(before, target):
             raise InputError(f"{self.job.output} is in {before}, so it cannot be updated in {target}. Name another.")
         target = target or before
+        new = iter(translations)
+        if not self._is_current:
+            self._texts |= {at: next(new) for at in range(len(self.document.segments)) if at not in self._texts}
         if self._earlier is not None and self._is_current:
             data = self._earlier
         elif target:
-            new = iter(translations)
-            indices = range(len(self.document.segments))
-            data = self.document.render([self._kept[at] if at in self._kept else next(new) for at in indices], target)
+            data = self.document.render([text for _, text in sorted(self._texts.items())], target)
         elif self.document.segments or self._earlier is not None:
             raise UsageError(f"{self.job.source}: say which language to translate into, with --to.")
         else:
@@ -79,7 +81,7 @@ class Draft:
         return data
 
     def _missing(self) -> list[Segment]:
-        return [segment for index, segment in enumerate(self.document.segments) if index not in self._kept]
+        return [segment for index, segment in enumerate(self.document.segments) if index not in self._texts]
 
     def _resume(self, output: Path, data: bytes) -> None:
         document, ledger = self.document, self._ledger
@@ -94,9 +96,9 @@ class Draft:
             document.inherit(earlier, retired={entry.key for entry in entries})
             self._keep(pairing.by_key(earlier.segments, entries), keyed=True)
             self._is_current = (same_source or not ledger) and not self._missing()
-            if not ledger and self._kept:
+            if not ledger and self._texts:
                 self.notes.append(
-                    f"{output} had no ledger, so its {len(self._kept)} translations are taken to be up to date."
+                    f"{output} had no ledger, so its {len(self._texts)} translations are taken to be up to date."
                 )
         elif not ledger:
             raise PairingError("it has no ledger, so its text cannot be paired with the source")
@@ -107,15 +109,14 @@ class Draft:
 
     def _resume_by_order(self, data: bytes, ledger: Ledger) -> None:
         untouched = digest(data) == ledger.output
-        if untouched and not any(entry.output or entry.edited for entry in ledger.entries):
+        if not ledger.finds_edits_in(data) and not any(entry.output for entry in ledger.entries):
             return  # it never paired, and holds nobody's work: translate it all
         earlier = self._reopened(data)
         self._keep(pairing.by_order(earlier.segments, ledger.entries), keyed=False)
-        if not untouched and _frame(earlier, ledger.language) != ledger.frame:
-            # Office programs rewrite every part when they save, so there a changed frame proves no edit.
-            if not data.startswith(_ZIP):
-                raise PairingError("it was changed outside the translated text")
-            self._needs_copy = True
+        # Office programs rewrite every part when they save, so what else was edited there cannot be told.
+        self._needs_copy = not untouched and data.startswith(_ZIP)
+        if not untouched and _frame(earlier, data, ledger.language) != ledger.frame:
+            raise PairingError("it was changed outside the translated text")
 
     def _keep(self, earlier: Sequence[Earlier], *, keyed: bool) -> None:
         segments = self.document.segments
@@ -123,9 +124,9 @@ class Draft:
         for new, old in valid.items():
             found = earlier[old].segment
             # A locale string is written back as text, so its tags may differ from the source's.
-            translation = found.source if keyed else pairing.with_own_codes(found.source, segments[new].source)
+            translation = found.source if keyed else pairing.with_own_codes(earlier[old], segments[new].source)
             if translation is not None:
-                self._kept[new] = translation
+                self._texts[new] = translation
             if earlier[old].edited:
                 self._edited.add(new)
                 if translation is None:
@@ -139,25 +140,22 @@ class Draft:
     def _write(self, output: Path, data: bytes, target: str) -> None:
         if self._earlier is not None and output.read_bytes() != self._earlier:
             raise InputError(f"{output} was saved while it was being updated, and is left so. Run the update again.")
+        if self._needs_copy and data != self._earlier:
+            message = f"Only edits to its text were carried over. The file as saved is now {_copy_aside(output)}."
+            self.remarks.append(Remark(str(output), "whole file", Notice("layout-edit", message)))
+        elif not self._update and _would_lose_edits(output, data):
+            self.notes.append(f"{output} had been edited, and is now {_copy_aside(output)}. --update keeps edits.")
         if data != self._earlier:
-            if self._needs_copy:
-                self._copy_aside(output)
             with open_output(output) as stream:
                 stream.write(data)
         if not is_stream(output):
             self._ledger_for(data, target).save(output, beside=self._update)
 
-    def _copy_aside(self, output: Path) -> None:
-        names = (output.with_stem(f"{output.stem}.reviewed-{number}") for number in count(1))
-        copy = next(name for name in names if not name.exists())
-        with open_output(copy) as stream:
-            stream.write(output.read_bytes())
-        message = f"Only edits to its text were carried over. The file as it was saved is now {copy}."
-        self.remarks.append(Remark(str(output), "whole file", Notice("layout-edit", message)))
-
     def _ledger_for(self, data: bytes, target: str) -> Ledger:
+        reviewed = self._earlier is not None and (not self._ledger or self._ledger.finds_edits_in(self._earlier))
+        ledger = Ledger(target, self._source, digest(data), reviewed)
         if isinstance(self.document, _Bilingual):
-            return Ledger(target, self._source, digest(data))
+            return ledger
         segments, frame = self.document.segments, ""
         outputs = [""] * len(segments)
         # Hashes are of the text as it reads back, since that is what the next update will see.
@@ -167,18 +165,39 @@ class Draft:
                 by_key = {segment.key: pairing.fingerprint(segment) for segment in written.segments}
                 outputs = [by_key.get(segment.key, "") for segment in segments]
             elif len(written.segments) == len(segments):
-                outputs, frame = [pairing.fingerprint(segment) for segment in written.segments], _frame(written, target)
+                outputs = [pairing.fingerprint(segment) for segment in written.segments]
+                frame = _frame(written, data, target)
         entries = (
-            Entry(segment.key, pairing.fingerprint(segment), output, index in self._edited)
+            Entry(segment.key, pairing.fingerprint(segment), output, index in self._edited, self._order(index))
             for index, (segment, output) in enumerate(zip(segments, outputs, strict=True))
         )
-        return Ledger(target, self._source, digest(data), frame, tuple(entries))
+        return replace(ledger, frame=frame, entries=tuple(entries))
+
+    def _order(self, index: int) -> list[int]:
+        ids = [code.id for code in self._texts[index].codes if code.role is not Role.CLOSE]
+        return [] if ids == sorted(ids) else ids
 
     def _reopened(self, data: bytes) -> Document:
         return type(self.document)(data, str(self.job.output))  # type: ignore[call-arg]
 
 
-def _frame(document: Document, target: str) -> str:
-    """A hash of all that a file holds besides its segments and its spacing."""
+def _frame(document: Document, data: bytes, target: str) -> str:
+    """A hash of all that a text file holds besides its segments and its spacing."""
+    if data.startswith(_ZIP):
+        return ""
     blank = document.render([Markup(("x",))] * len(document.segments), target or "und")
     return digest(b"".join(blank.split()))
+
+
+def _would_lose_edits(output: Path, data: bytes) -> bool:
+    if not output.is_file() or not (ledger := Ledger.of(output)):
+        return False
+    return (present := output.read_bytes()) != data and ledger.finds_edits_in(present)
+
+
+def _copy_aside(output: Path) -> Path:
+    names = (output.with_stem(f"{output.stem}.reviewed-{number}") for number in count(1))
+    copy = next(name for name in names if not name.exists())
+    with open_output(copy) as stream:
+        stream.write(output.read_bytes())
+    return copy

@@ -5,6 +5,7 @@ An update keeps the ledger beside the output, where it travels with it. Any othe
 
 import json
 import os
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from hashlib import sha256
@@ -28,6 +29,7 @@ class Entry(NamedTuple):
     source: str
     output: str  # of its translation as read back from the output; empty if it could not be found there
     edited: bool  # a person wrote that translation
+    codes: Sequence[int] = ()  # their ids in the translation's order, which tells two links or pictures apart
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,6 +37,7 @@ class Ledger:
     language: str
     source: str
     output: str
+    reviewed: bool = False  # the output already held people's work when it was written
     frame: str = ""  # of the output without its segments
     entries: tuple[Entry, ...] = ()
 
@@ -51,6 +54,9 @@ class Ledger:
         except (ValueError, TypeError, KeyError, AttributeError) as error:
             raise InputError(f"{path}: this ledger of {output.name} is damaged. Restore it, or delete it.") from error
 
+    def finds_edits_in(self, data: bytes) -> bool:
+        return self.reviewed or digest(data) != self.output
+
     def save(self, output: Path, *, beside: bool) -> None:
         if beside or _beside(output).exists():
             self._write(_beside(output))
@@ -59,7 +65,7 @@ class Ledger:
             self._write(_cached(output))
 
     def _write(self, path: Path) -> None:
-        header = {"language": self.language, "source": self.source, "output": self.output, "frame": self.frame}
+        header = {name: getattr(self, name) for name in self.__slots__ if name != "entries"}
         # A line for each segment, so that version control shows and merges changes well.
         lines = map(json.dumps, [{"version": _VERSION} | header, *self.entries])
         with atomic_file(path) as stream:

@@ -60,13 +60,15 @@ def _arrivals(descriptor: int) -> Iterator[bytes]:
     """
     chunks: Queue[bytes | OSError] = Queue(maxsize=_BATCH_BYTES // _READ_BYTES)
 
-    def read_ahead() -> None:
+    def read_ahead(own: int) -> None:
         try:
-            while chunk := os.read(descriptor, _READ_BYTES):
+            while chunk := os.read(own, _READ_BYTES):
                 chunks.put(chunk)
             chunks.put(b"")
         except OSError as error:
             chunks.put(error)
+        finally:
+            os.close(own)
 
     def take(timeout: float | None) -> bytes:
         chunk = chunks.get(timeout=timeout)
@@ -74,7 +76,8 @@ def _arrivals(descriptor: int) -> Iterator[bytes]:
             raise chunk
         return chunk
 
-    Thread(target=read_ahead, daemon=True).start()
+    # The thread may outlive the caller's descriptor, whose number could then pass to another file.
+    Thread(target=read_ahead, args=[os.dup(descriptor)], daemon=True).start()
     while chunk := take(None):
         data = bytearray(chunk)
         with suppress(Empty):

@@ -22,6 +22,7 @@ class Earlier:
     segment: Segment
     source: str | None  # the hash of what it translates; None for one that a person added
     edited: bool
+    codes: Sequence[int] = ()
 
 
 def fingerprint(segment: Segment) -> str:
@@ -45,7 +46,7 @@ def by_order(output: Sequence[Segment], entries: Sequence[Entry]) -> list[Earlie
 
 
 def _earlier(segment: Segment, entry: Entry) -> Earlier:
-    return Earlier(segment, entry.source, entry.edited or fingerprint(segment) != entry.output)
+    return Earlier(segment, entry.source, entry.edited or fingerprint(segment) != entry.output, entry.codes)
 
 
 def still_valid(segments: Sequence[Segment], earlier: Sequence[Earlier], *, keyed: bool) -> dict[int, int]:
@@ -68,15 +69,16 @@ def still_valid(segments: Sequence[Segment], earlier: Sequence[Earlier], *, keye
     return kept
 
 
-def with_own_codes(translation: Markup, source: Markup) -> Markup | None:
-    """A translation that was read from another file, with the codes of `source`; None unless it has just those."""
-    unclaimed: dict[tuple[Role, str], deque[Code]] = defaultdict(deque)
+def with_own_codes(earlier: Earlier, source: Markup) -> Markup | None:
+    """The earlier translation with the codes of `source` in place of its own; None unless it has just those."""
+    ranks = {number: rank for rank, number in enumerate(earlier.codes)}
     closers = {code.id: code for code in source.codes if code.role is Role.CLOSE}
-    for code in source.codes:
+    unclaimed: dict[tuple[Role, str], deque[Code]] = defaultdict(deque)
+    for code in sorted(source.codes, key=lambda code: ranks.get(code.id, 0)):
         unclaimed[code.role, code.raw].append(code)
     partners: dict[int, int] = {}
     parts: list[str | Code] = []
-    for part in translation.parts:
+    for part in earlier.segment.source.parts:
         if isinstance(part, str):
             parts.append(part)
         elif part.role is Role.CLOSE and closers[partners[part.id]].raw == part.raw:
@@ -84,6 +86,7 @@ def with_own_codes(translation: Markup, source: Markup) -> Markup | None:
         elif part.role is not Role.CLOSE and unclaimed[part.role, part.raw]:
             parts.append(own := unclaimed[part.role, part.raw].popleft())
             partners[part.id] = own.id
-        else:
+        elif part.raw or part.role is not Role.MARK:  # an unseen mark, such as Word's note of the last edit, may go
             return None
-    return Markup.of(parts) if len(translation.codes) == len(source.codes) else None
+    translation = Markup.of(parts)
+    return translation if len(translation.codes) == len(source.codes) else None

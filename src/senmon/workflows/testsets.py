@@ -12,8 +12,8 @@ from senmon.errors import InputError, UsageError, WorkspaceError
 from senmon.exchange.reading import opened, read_pairs, suffix_of
 from senmon.exchange.records import read_records
 from senmon.memory.pairs import Pair
-from senmon.memory.words import fold
 from senmon.pipeline.results import Request
+from senmon.text.words import fold
 from senmon.workflows.translate_lines import request_for
 from senmon.workspace.rows import Kind
 from senmon.workspace.store import Store
