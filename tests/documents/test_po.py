@@ -114,8 +114,9 @@ def test_a_fuzzy_guess_is_translated_anew_and_kept_in_a_comment():
     assert compiled(output).gettext("Show") == "[Show]"
 
 
-def test_windows_line_ends_stay():
-    assert bracketed(opened(TEMPLATE.replace("\n", "\r\n"))) == bracketed(opened(TEMPLATE)).replace("\n", "\r\n")
+@pytest.mark.parametrize("end", ["\r\n", "\r"])
+def test_line_ends_stay(end):
+    assert bracketed(opened(TEMPLATE.replace("\n", end))) == bracketed(opened(TEMPLATE)).replace("\n", end)
 
 
 @pytest.mark.parametrize(

@@ -51,6 +51,10 @@ def outcomes(text, *languages):
         (plain('<target state="needs-l10n">Halt</target>'), "an unreviewed draft"),
         (plain('<target state-qualifier="fuzzy-match">Halt</target>'), "an unreviewed draft"),
         (plain("<target>Halt</target>", 'mq:status="PartiallyEdited"'), "an unreviewed draft"),
+        (
+            plain("<target>Halt</target>", 'xmlns:m="http://www.memsource.com/mxlf/2.0" m:confirmed="0"'),
+            "an unreviewed draft",
+        ),
         (trados('conf="Draft" origin="interactive"'), "an unreviewed draft"),
         (trados('conf="RejectedTranslation"'), "an unreviewed draft"),
         (trados('conf="Translated" origin="mt"'), "Stop = Halt"),

@@ -18,6 +18,7 @@ _FORMATS = {
     ".markdown": "markdown.MarkdownDocument",
     ".md": "markdown.MarkdownDocument",
     ".mqxliff": "xliff.Xliff",
+    ".mxliff": "xliff.Xliff",
     ".po": "po.Catalogue",
     ".pot": "po.Catalogue",
     ".pptx": "office.documents.Presentation",

@@ -26,7 +26,7 @@ class Catalogue:
     def __init__(self, data: bytes, name: str) -> None:
         self._name = name
         text = _text(data, name)
-        self._newline = "\r\n" if text.partition("\n")[0].endswith("\r") else "\n"
+        self._newline = first_break[0] if (first_break := po_syntax.LINE_BREAK.search(text)) else "\n"
         self._blocks = list(po_syntax.parse(text, name))
         messages: dict[str, Message] = {}
         for block in self._blocks:

@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 
 from senmon.errors import InputError
 
+LINE_BREAK = re.compile(r"\r\n?|\n")
+
 _STRING_LINE = re.compile(r'\s*(msgctxt|msgid_plural|msgid|msgstr(?:\s*\[\d{1,2}\])?)?\s*((?:"(?:[^"\\]|\\.)*+"\s*)++)')
 _STRING = re.compile(r'"((?:[^"\\]|\\.)*+)"')
 _FIELD_ORDER = re.compile(r"(msgctxt )?msgid (msgstr|msgid_plural( msgstr\[\d+\])+)")
@@ -68,7 +70,7 @@ def quoted(text: str) -> str:
 def parse(text: str, name: str) -> Iterator[Message | list[str]]:
     """The messages, and between them the lines that belong to none: blank ones and obsolete entries."""
     message, keyword, strings = Message(), "", dict[str, list[str]]()
-    for number, line in enumerate(re.split(r"\r?\n", text.removesuffix("\n").removesuffix("\r")), 1):
+    for number, line in enumerate(LINE_BREAK.split(text.removesuffix("\n").removesuffix("\r")), 1):
         is_comment = line.lstrip()[:1] in ("", "#")
         found = None if is_comment else _STRING_LINE.fullmatch(line)
         if not is_comment and not (found and (found[1] or keyword)):

@@ -1,4 +1,4 @@
-"""Units of XLIFF 1.x, with the segment states that Trados (SDLXLIFF) and memoQ add."""
+"""Units of XLIFF 1.x, with the segment states that Trados (SDLXLIFF), memoQ and Phrase add."""
 
 from copy import deepcopy
 
@@ -7,12 +7,15 @@ from senmon.documents.xliff_units import Slot, State, Unit, copy_attributes, mer
 
 _SDL = "{http://sdl.com/FileTypes/SdlXliff/1.0}"
 _MEMOQ_STATUS, _MEMOQ_LOCKED = "{MQXliff}status", "{MQXliff}locked"
+_PHRASE = "{http://www.memsource.com/mxlf/2.0}"
 _STATES = {
     **dict.fromkeys(("new", "needs-translation"), State.NEW),
     **dict.fromkeys(("translated", "Translated", "ManuallyConfirmed"), State.CONFIRMED),
     **dict.fromkeys(("final", "signed-off", "ApprovedTranslation", "ApprovedSignOff"), State.FINAL),
     **dict.fromkeys(("Reviewer1Confirmed", "Proofread"), State.FINAL),
 }
+# Attributes that hold the state of a whole unit, each with its value for a draft.
+_UNIT_STATES = {"approved": "no", _MEMOQ_STATUS: "PreTranslated", f"{_PHRASE}confirmed": "0"}
 _UNREVIEWED = ("mt-suggestion", "leveraged-mt", "fuzzy-match", "tm-suggestion", "id-match", "rejected")
 
 
@@ -20,7 +23,7 @@ class TransUnit(Unit):
     def __init__(self, element: xml.Element, name: str) -> None:
         super().__init__(element, name)
         self.context = element.get("resname", "")
-        self.locked |= element.get(_MEMOQ_LOCKED) in ("locked", "true")
+        self.locked |= element.get(_MEMOQ_LOCKED, element.get(f"{_PHRASE}locked")) in ("locked", "true")
         self._source = self._source_in(element)
         self._segmented: xml.Element = self._child("seg-source")
         self._target: xml.Element = self._child("target")
@@ -79,15 +82,14 @@ class TransUnit(Unit):
             slot.status.attrib.update({"conf": "Draft", "origin": "mt", "origin-system": "senmon"})
         else:
             target.attrib.update({"state": "needs-review-translation", "state-qualifier": "mt-suggestion"})
-        if self.element.get("approved") == "yes":  # the approval of an earlier output does not cover new text
-            self.element.set("approved", "no")
-        if _MEMOQ_STATUS in self.element.attrib:
-            self.element.set(_MEMOQ_STATUS, "PreTranslated")
+        for name, unreviewed in _UNIT_STATES.items():
+            if name in self.element.attrib:
+                self.element.set(name, unreviewed)
 
     def adopt_review(self, earlier: Unit) -> None:
         copy_attributes(earlier._child("target"), self._target)
         merge_children(earlier.element, self.element, "note", "alt-trans")
-        for name in "approved", _MEMOQ_STATUS:
+        for name in _UNIT_STATES:
             if name in earlier.element.attrib:
                 self.element.set(name, earlier.element.get(name))
             else:
@@ -103,6 +105,8 @@ class TransUnit(Unit):
             return _STATES.get(status.get("conf"), State.DRAFT)
         if self.element.get("approved") == "yes":
             return State.FINAL
+        if confirmations := self.element.get(f"{_PHRASE}confirmed"):
+            return State.DRAFT if confirmations == "0" else State.CONFIRMED
         if state := self.element.get(_MEMOQ_STATUS) or target.get("state"):
             return _STATES.get(state, State.DRAFT)
         unreviewed = self.element.get("approved") == "no" or target.get("state-qualifier", "").startswith(_UNREVIEWED)

@@ -3,11 +3,12 @@
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from enum import Enum, auto
+from enum import Enum
 from functools import lru_cache
 
 from senmon.documents import xml
 from senmon.documents.document import Skip
+from senmon.exchange.columns import vocabulary
 from senmon.exchange.entries import Entry, GlossaryRow
 from senmon.exchange.sides import Sides
 from senmon.exchange.xml_text import FORBIDDEN_REASON
@@ -15,20 +16,14 @@ from senmon.glossary.terms import Status, Term
 
 
 class Usage(Enum):
-    UNTRANSLATABLE = auto()
-    BANNED = auto()
-    PROVISIONAL = auto()
-    PREFERRED = auto()
+    """The values name lists of words in columns.toml. The first usage that fits a label counts."""
+
+    UNTRANSLATABLE = "keep"
+    BANNED = "banned"
+    PROVISIONAL = "draft"
+    PREFERRED = "preferred"
 
 
-# TBX's own values, and those that people give MultiTerm's free-form fields. The first that matches counts.
-_USAGE_WORDS = {
-    Usage.UNTRANSLATABLE: "^dnt$|do(no|n)ttranslate|(non|not|un)translatable|forbiddentranslation|nichtübersetzen",
-    Usage.BANNED: "deprecated|superseded|obsolete|forbidden|banned|prohibited|rejected|blacklist|avoid|do(no|n)tuse"
-    "|(non|not)(recommended|allowed|permitted)|verboten|veraltet|abgelehnt|unzulässig|nicht(verwenden|erlaubt|zulässig)",
-    Usage.PROVISIONAL: "provisional|proposed|draft|unprocessed|pending|suggested|candidate|(un|not)approved|vorschlag",
-    Usage.PREFERRED: "^(preferred|recommended|bevorzugt|vorzugs)",
-}
 _STATUS_FIELD = re.compile("status|normativeauthorization|flags|^usage$|^verwendung$")
 _NOTE_FIELDS = ("note", "usagenote", "comment", "definition")
 
@@ -135,4 +130,8 @@ def _usage(field: str, value: str) -> Usage | None:
         label = field
     elif not _STATUS_FIELD.search(field):
         return None
-    return next((usage for usage, words in _USAGE_WORDS.items() if re.search(words, label)), None)
+    for usage in Usage:
+        words = vocabulary()["statuses"][usage.value] + vocabulary()["termbase_statuses"][usage.value]
+        if any(_letters(word) in label for word in words):  # within the label, as in deprecatedTerm-admn-sts
+            return usage
+    return None

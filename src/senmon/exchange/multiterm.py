@@ -1,11 +1,8 @@
 """Concepts in the XML that MultiTerm exports."""
 
-from contextlib import suppress
-
-import langcodes
-
 from senmon.documents import xml
 from senmon.documents.bitext import stated
+from senmon.exchange.columns import language_named
 from senmon.exchange.concepts import Concept, Fields, Name, text_of
 
 ROOT, ENTRY = "mtf", "conceptGrp"
@@ -24,7 +21,4 @@ def concept_of(entry: xml.Element) -> Concept:
 
 def _language(element: xml.Element | None) -> str | None:
     """Its code, or else its name, such as German."""
-    if element is not None:
-        with suppress(LookupError):
-            return stated(element.get("lang")) or stated(str(langcodes.find(element.get("type", ""))))
-    return None
+    return None if element is None else stated(element.get("lang")) or language_named(element.get("type", ""))
