@@ -86,6 +86,11 @@ def test_an_untranslatable_term_is_its_own_target(text):
     assert terms(text) == [("AquaMax", "AquaMax", "required"), ("AquaMax", "Pumpe", "banned")]
 
 
+def test_advice_on_usage_is_not_a_status():
+    text = termbase("multiterm", en={"valve": "Keep in lower case"}, de={"Ventil": "", "Hahn": "Avoid"})
+    assert terms(text.replace("Status", "Usage")) == [("valve", "Ventil", "required"), ("valve", "Hahn", "banned")]
+
+
 def test_languages_and_notes_come_from_the_file():
     text = termbase(fields='<descrip type="definition">Stops\n a flow</descrip>', de={"Ventil": ""}, en={"valve": ""})
     assert read(text, None, None) == [

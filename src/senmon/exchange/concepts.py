@@ -24,7 +24,8 @@ class Usage(Enum):
     PREFERRED = "preferred"
 
 
-_STATUS_FIELD = re.compile("status|normativeauthorization|flags|^usage$|^verwendung$")
+_STATUS_FIELD = re.compile("status|normativeauthorization|flags")
+_USAGE_FIELDS = ("usage", "verwendung")
 _NOTE_FIELDS = ("note", "usagenote", "comment", "definition")
 
 
@@ -128,10 +129,11 @@ def _usage(field: str, value: str) -> Usage | None:
         return Usage.UNTRANSLATABLE
     if label in ("yes", "true"):  # a tick box such as "Forbidden"
         label = field
-    elif not _STATUS_FIELD.search(field):
+    elif field not in _USAGE_FIELDS and not _STATUS_FIELD.search(field):
         return None
     for usage in Usage:
         words = vocabulary()["statuses"][usage.value] + vocabulary()["termbase_statuses"][usage.value]
-        if any(_letters(word) in label for word in words):  # within the label, as in deprecatedTerm-admn-sts
+        # A status may be longer than its word, as deprecatedTerm-admn-sts is. A usage field may hold any advice.
+        if any(word == label or (word in label and field not in _USAGE_FIELDS) for word in map(_letters, words)):
             return usage
     return None
