@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from senmon.exchange import reading
-from senmon.exchange.records import parse_record
+from senmon.exchange.records import read_records
 from senmon.routing.router import Route
 from senmon.text.decoding import read_lines
 from senmon.text.detection import detect
@@ -16,18 +16,15 @@ Turn = tuple[str, Sequence[str]]  # a text and the earlier turns
 
 
 def read_turns(path: Path | None, languages: Sequence[str]) -> Iterator[Turn]:
-    """One turn for each line of a file, or of standard input. The `languages` help to tell a file's encoding."""
+    """Each line or record of a file, or each line of standard input. `languages` help to tell a file's encoding."""
     if path is None:
         yield from ((line.text, ()) for batch in line_batches(0, "Standard input") for line in batch)
         return
-    holds_records = reading.suffix_of(path) == ".jsonl"
     with reading.opened(path) as stream:
-        for number, line in enumerate(read_lines(stream, str(path), languages), 1):
-            if holds_records and line.strip():
-                record = parse_record(line, str(path), number)
-                yield record.source, record.context
-            else:
-                yield line, ()
+        if reading.suffix_of(path) == ".jsonl":
+            yield from ((record.source, record.context) for record in read_records(stream, str(path), languages))
+        else:
+            yield from ((line, ()) for line in read_lines(stream, str(path), languages))
 
 
 def route_turns(workspace: Workspace, turns: Iterable[Turn], languages: Sequence[str]) -> Iterator[Route]:
