@@ -42,6 +42,11 @@ def learn(
     )
     if summary.created:
         console.tell(f"Created a workspace in {summary.created}")
+    for name in summary.misaligned:
+        console.tell(
+            f"warning: {name} looks misaligned: its targets' lengths do not follow its sources'. "
+            f"Check it, and remove it with `senmon forget {summary.domain} --origin {name}` if so."
+        )
     if as_json:
         console.print_json(summary.to_json())
     elif not files and not glossary and not aligned:

@@ -103,7 +103,7 @@ def _heading(cell: str, languages: Languages) -> tuple[str | None, str | None]:
     if not cell or len(cell) > _LONGEST_HEADING:
         return None, None
     role = meaning("roles", cell)
-    if role and cell not in (languages.source, languages.target):  # id and no are languages too
+    if role and cell not in (base(languages.source or ""), base(languages.target or "")):  # id and no are languages too
         return role, None
     codes = [code for code in _CODE.findall(cell) if not meaning("roles", code) or code == cell]
     if code := next((code for code in reversed(codes) if _language_of_code(code, languages)), None):

@@ -48,6 +48,8 @@ def _find_separator(text: str, tabs_expected: bool, is_header: Callable[[list[st
     merits = {separator: merit(separator) for separator in _SEPARATORS}
     best = max(merits, key=merits.__getitem__)
     has_header, share, is_tight = merits[best]
+    if not share:
+        return "\t" if tabs_expected else ","
     # A list of sentences with commas in them is not a table.
     return "\t" if tabs_expected and not (has_header or (share > 0.6 and is_tight)) else best
 

@@ -69,11 +69,8 @@ def entry_from(
     try:
         tags = [normalise(tag) for tag in details.get("languages", ())] or required(languages, place)
         source_language, target_language = tags
-        texts = source, target
-        exact = details.get("texts", texts)
-        source, target = (
-            old if new in (shown(old), defused(shown(old))) else new for old, new in zip(exact, texts, strict=True)
-        )
+        if "texts" in details:
+            source, target = (_restored(*texts) for texts in zip(details["texts"], (source, target), strict=True))
         context, date, note = (details.get(name, "").encode().decode() for name in ("context", "date", "note"))
         if "status" in details:
             return GlossaryRow(Term(source, target, Status(details["status"]), note), source_language, target_language)
@@ -93,6 +90,13 @@ def required(languages: Languages, place: str) -> tuple[str, str]:
         )
         raise LanguageError(f"{place} does not say which languages it holds. Give {options}.")
     return languages.source, languages.target
+
+
+def _restored(exported: str, cell: str) -> str:
+    visible = shown(exported)
+    if cell in (visible, defused(visible)):
+        return exported.encode().decode()
+    return cell if defused(visible) == visible else cell.removeprefix("'")
 
 
 def _damaged(place: str) -> InputError:

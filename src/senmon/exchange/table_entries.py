@@ -57,10 +57,8 @@ def _terms_of(line: Line) -> Iterator[Term | Skip]:
     banned += [word.strip() for run in _CROSSED_OUT.findall(note) for word in re.split("[、,，×]", run) if word.strip()]
     if status == "banned":
         targets, banned = [], targets + banned
-    if not banned and not (sources and targets):
+    if (targets and not sources) or not (targets or banned):
         yield Skip(line.place, f"the {'target' if sources else 'source'} is empty")
-    elif targets and not sources:
-        yield Skip(line.place, "the source is empty")
         return
     for each in sources or [""]:
         yield from (Term(each, word, Status(status), note) for word in targets)

@@ -39,12 +39,12 @@ def _rows(
 ) -> Iterator[list[str]]:
     if header:
         yield header
-    quotes_are_text = suffix != ".tsv"  # in a TSV file, that shows once a quotation mark stands inside a cell
+    quotes_are_text = suffix != ".tsv"  # in a TSV file, that shows once quotation marks do not enclose a cell
     for number, entry in enumerate(entries):
         texts = list(details.texts_of(entry))
         exact = texts if isinstance(entry, Pair) else [*texts, entry.term.status.value, entry.term.note]
         cells = [details.shown(text) if suffix == ".xlsx" else details.defused(details.shown(text)) for text in exact]
-        quotes_are_text = quotes_are_text or any('"' in cell[1:-1] and cell[0] != '"' for cell in cells)
+        quotes_are_text = quotes_are_text or any('"' in cell and cell[0] + cell[-1] != '""' for cell in cells)
         extras = details.details_of(entry, with_languages=not languages.both)
         is_plain = (
             cells == exact

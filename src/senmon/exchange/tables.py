@@ -9,7 +9,7 @@ from typing import BinaryIO
 
 from senmon.documents.document import Skip
 from senmon.errors import InputError, LanguageError
-from senmon.exchange import columns, delimited, details, spreadsheets
+from senmon.exchange import columns, delimited, details, plausibility, spreadsheets
 from senmon.exchange.columns import Layout
 from senmon.exchange.delimited import Row
 from senmon.exchange.entries import Entry, Languages
@@ -83,6 +83,7 @@ class _Table:
             yield from (Skip(self._place(row[0]), "it is a title") for row in body[:titles] if not _is_comment(row[1]))
             body = body[titles:]
             layout, width = self._layout_without_header([cells for _, cells in body if not _is_exported(cells)])
+            self._refuse_swapped([Line("", cells, layout, ("", "")) for _, cells in body if not _is_exported(cells)])
         for number, cells in chain(body, self._rest):
             if cells != header:  # files that were joined repeat it
                 yield self._line(number, cells, layout, width)
@@ -151,6 +152,15 @@ class _Table:
         while first + 2 < width and all(_is_label(cells[first]) for cells in rows if len(cells) > first + 2):
             first += 1
         return Layout({"source": [first], "target": [first + 1], "unnamed": [first + 2]}, self._languages), width
+
+    def _refuse_swapped(self, lines: list[Line]) -> None:
+        first, second = ([line.get(role) for line in lines] for role in ("source", "target"))
+        if self._languages.both and plausibility.are_swapped(first, second, *self._languages.both):
+            source, target = self._languages.both
+            raise InputError(
+                f"{self._name} has no header, and its first column looks like {target} and its second like {source}. "
+                f"Give --from {target} --to {source}, or add a header: either direction serves both."
+            )
 
     def _place(self, number: int) -> str:
         return f"{self._unit} {number}"

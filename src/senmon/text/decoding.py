@@ -27,14 +27,17 @@ def decode(data: bytes, name: str, languages: Iterable[str] = ()) -> str:
     """
     from charset_normalizer import from_bytes
 
-    encodings = ["utf_16_le", "utf_16_be", "utf_32"] if b"\0" in data else ["utf_8", *_code_pages(languages)]
+    encodings = ["utf_16", "utf_16_le", "utf_16_be", "utf_32"] if _is_wide(data) else ["utf_8", *_code_pages(languages)]
     # No threshold, since symbols and code look like noise to the library. A file's own declaration is often stale.
-    readings = from_bytes(data, cp_isolation=["utf_16", *encodings], threshold=math.inf, preemptive_behaviour=False)
+    readings = from_bytes(data, cp_isolation=encodings, threshold=math.inf, preemptive_behaviour=False)
     reading = next((each for each in readings if "utf_8" in each.could_be_from_charset), readings.best())
-    text = "\0" if reading is None else str(reading)
+    text = str(reading or "")
     # A stray control character occurs in real text; in binary data, one character in a dozen is one.
-    if reading is None or "\0" in text or len(_CONTROL.findall(sample := text[:10_000])) > 3 + len(sample) / 50:
+    if reading is None or len(_CONTROL.findall(sample := text[:10_000])) > 3 + len(sample) / 50:
         raise InputError(f"{name} is not text in an encoding that senmon reads. Save it as UTF-8.")
+    if (position := text.find("\0")) >= 0:
+        before = text[max(position - 30, 0) : position]
+        raise InputError(f"{name} is not text: it has a NUL character after {before!r}. Remove it, or save as UTF-8.")
     if reading.encoding == _WESTERN and _GARBLED_UTF8.search(text):
         raise InputError(f"{name} mixes UTF-8 with another encoding, or is cut short. Save all of it as UTF-8.")
     return text.removeprefix("\ufeff")
@@ -54,8 +57,7 @@ def read_lines(stream: BinaryIO, name: str, languages: Collection[str] = ()) -> 
     """The lines of a stream without their ends, decoded a block at a time unless they are in UTF-16."""
     while block := stream.read(_BLOCK_BYTES):
         block += stream.readline(_BLOCK_BYTES)
-        is_wide = b"\0" in block or block.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-        if is_wide or not block.endswith(b"\n"):
+        if _is_wide(block) or not block.endswith(b"\n"):
             yield from split_lines(read_text(stream, name, languages, block))
         else:
             yield from split_lines(decode(block, name, languages))
@@ -64,6 +66,11 @@ def read_lines(stream: BinaryIO, name: str, languages: Collection[str] = ()) -> 
 def split_lines(text: str) -> Iterator[str]:
     """Unlike `str.splitlines`, it is lazy and does not cut at form feeds or Unicode separators."""
     return (line[1] for line in _LINE.finditer(text))
+
+
+def _is_wide(data: bytes) -> bool:
+    """Whether it may be UTF-16, which almost any bytes can be read as."""
+    return data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) or data.count(0) > len(data) / 10
 
 
 def _code_pages(languages: Iterable[str]) -> list[str]:

@@ -69,7 +69,9 @@ class Stage:
         """Stage one file's entries, and count them."""
         statement = f"INSERT INTO staged VALUES ({len(self._origins)}{', ?' * 11})"
         self._origins.append(origin)
-        with database.transaction(self._connection):
+        # Not `database.transaction`: its statement would stay compiled as it is now, and later not lock the store.
+        self._connection.execute("BEGIN")
+        with self._connection:
             return self._connection.executemany(statement, map(columns_of, entries)).rowcount
 
     def language_pairs(self) -> list[tuple[str, str]]:

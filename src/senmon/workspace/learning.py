@@ -14,13 +14,15 @@ from senmon.errors import InputError, LanguageError, UsageError
 from senmon.exchange import reading
 from senmon.exchange.details import texts_of
 from senmon.exchange.entries import Entry, Languages
-from senmon.memory.pairs import Example
+from senmon.exchange.plausibility import look_misaligned
+from senmon.memory.pairs import Example, Pair
 from senmon.text.languages import base
 from senmon.workspace.rows import Storable
 from senmon.workspace.store import COMMON
 
 MAX_SEGMENT_CHARACTERS = 100_000
 _LISTED_SKIPS = 10_000
+_MEASURED_PAIRS = 100_000
 _DOMAIN_NAME = re.compile(r"\w(?:[\w .+&()-]{0,98}[\w+)])?")
 _NAME_PARTS = re.compile(r"([._-])")
 
@@ -39,23 +41,30 @@ class Summary:
     skipped: list[Skip] = field(default_factory=list)  # the first ten thousand
     skip_reasons: Counter[str] = field(default_factory=Counter)  # all of them
     languages: list[tuple[str, str]] = field(default_factory=list)  # examples have an empty target
+    misaligned: list[str] = field(default_factory=list)  # files whose targets seem not to belong to their sources
     created: Path | None = None  # the workspace, if this was its first write
 
     def keep_account(self, entries: Iterable[Entry], name: str) -> Iterator[Storable]:
         """The entries to store. Skips are noted, and anything that the store must not hold is refused."""
+        lengths: list[tuple[int, int]] = []
         for number, entry in enumerate(entries, 1):
             if isinstance(entry, Skip):
                 self.skip_reasons[entry.reason] += 1
                 if len(self.skipped) < _LISTED_SKIPS:
                     self.skipped.append(Skip(f"{name}, {entry.place}", entry.reason))
                 continue
-            longest = entry.text if isinstance(entry, Example) else max(texts_of(entry), key=len)
+            source, target = (entry.text, "") if isinstance(entry, Example) else texts_of(entry)
+            longest = max(source, target, key=len)
             if len(longest) > MAX_SEGMENT_CHARACTERS:
                 raise InputError(
                     f"{name}: entry {number} ({longest[:30]!r}…) has more than {MAX_SEGMENT_CHARACTERS:,} characters. "
                     "Split it into sentences."
                 )
+            if len(lengths) < _MEASURED_PAIRS and isinstance(entry, Pair):
+                lengths.append((len(source), len(target)))
             yield entry
+        if look_misaligned(lengths):
+            self.misaligned.append(name)
 
     def to_json(self) -> dict[str, Any]:
         fields = {name: getattr(self, name) for name in self.__dataclass_fields__}
