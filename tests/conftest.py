@@ -24,3 +24,13 @@ def senmon(tmp_path):
         return done
 
     return run
+
+
+@pytest.fixture(scope="session")
+def small_model():
+    """The name of a real model that is downloaded and converted, so that no test pays for either."""
+    from senmon import Translator
+
+    name = "google-t5/t5-small"
+    Translator(source="en", target="de", model=name, runtime="int8").translate("Close the valve.")
+    return name

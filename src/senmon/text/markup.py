@@ -13,6 +13,7 @@ class Role(StrEnum):
     CLOSE = "close"
     WORD = "word"  # stands for content and moves with the grammar: a placeholder, an image, inline code
     MARK = "mark"  # has no meaning in the sentence and keeps its place: a line break, a bookmark
+    BREAK = "break"  # a mark that no sentence runs across; only the pipeline makes these
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,6 +65,10 @@ class Markup:
 
 
 _TAG = re.compile(r"""<(/?)([A-Za-z][\w:.-]*|\d+)(?:\s+[\w:.@-]+(?:\s*=\s*(?:"[^"<]*"|'[^'<]*'|[^\s"'<>]+))?)*\s*/?>""")
+# These elements are one code, with all that is in them.
+_CODE_TAGS = frozenset({"code", "kbd", "samp", "pre", "script", "style"})
+_UNTRANSLATED = re.compile(r"""\stranslate=["']?no\b|\sclass=["'][^"']{0,200}\bnotranslate\b""")
+_LONGEST_CODE = 2000  # characters
 _MARK_TAGS = frozenset({"br", "hr", "wbr", "p", "li", "div"})
 
 
@@ -72,8 +77,18 @@ def _tags_as_codes(text: str) -> list[str | Code]:
     unclosed: list[tuple[str, int]] = []  # name, index in parts
     position = 0
     for number, tag in enumerate(_TAG.finditer(text), 1):
+        if tag.start() < position:
+            continue
         parts.append(text[position : tag.start()])
         position, closes, name = tag.end(), bool(tag[1]), tag[2].lower()
+        if not closes and (name in _CODE_TAGS or _UNTRANSLATED.search(tag[0])):
+            end = re.compile(f"</?{re.escape(name)}[ >]", re.IGNORECASE).search(
+                text, position, position + _LONGEST_CODE
+            )
+            if end and end[0].lower() == f"</{name}>":
+                position = end.end()
+                parts.append(Code(number, Role.WORD, text[tag.start() : position]))
+                continue
         while closes and unclosed and unclosed[-1][0] != name:
             unclosed.pop()
         if closes and unclosed:

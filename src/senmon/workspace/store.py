@@ -5,7 +5,7 @@ import os
 import sqlite3
 import threading
 import weakref
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import combinations
 from pathlib import Path
@@ -84,7 +84,7 @@ class Store:
         return sorted({(shelf.source_language, shelf.target_language) for shelf in shelves if shelf.target_language})
 
     def exact_matches(
-        self, sources: Sequence[Markup], source: str, target: str, domains: Sequence[str]
+        self, sources: Sequence[Markup], source: str, target: str, domains: Sequence[str], exclude: Container[int] = ()
     ) -> list[list[Match]]:
         """For each source, every stored translation of it, newest first. `memory.exact.best_match` picks one."""
         directions = self.directions(Kind.PAIR, source, target, domains)
@@ -95,7 +95,9 @@ class Store:
         for reverse, column in (False, "source_key"), (True, "target_key"):
             shelves = {shelf.id: shelf for shelf, is_reversed in directions if is_reversed == reverse}
             rows = self._rows(f"WHERE {column} {_AMONG}", hashes) if shelves else []
-            found += [(row, shelves[row.shelf], reverse) for row in rows if row.shelf in shelves]
+            found += [
+                (row, shelves[row.shelf], reverse) for row in rows if row.shelf in shelves and row.id not in exclude
+            ]
         matches: dict[str, list[Match]] = {}
         for row, shelf, reverse in sorted(found, key=lambda each: each[0].age_key(), reverse=True):
             pair = row.pair(shelf, reverse)

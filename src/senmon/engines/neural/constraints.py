@@ -47,10 +47,13 @@ class Progress(NamedTuple):
     recent: str = ""  # the end of the text so far, folded
     writing: int | None = None  # the phrase under way, if it began at a fitting place
     written: int = 0  # how many of its characters
+    appended: bool = False  # whether a phrase came after the model would have stopped
 
 
 class Constraints:
-    def __init__(self, required: Sequence[Phrase], banned: Sequence[Phrase], text: range, vocabulary: Vocabulary) -> None:
+    def __init__(
+        self, required: Sequence[Phrase], banned: Sequence[Phrase], text: range, vocabulary: Vocabulary
+    ) -> None:
         """`text` is the part of the source that is neither a prefix nor the end of sentence."""
         self._required, self._banned, self._text, self._vocabulary = required, banned, text, vocabulary
         self._memory = max(len(phrase.folded) for phrase in (*required, *banned))
@@ -86,8 +89,10 @@ class Constraints:
             _, found, rest = text.partition(self._required[index].folded)
             if found and not self._is_part_of_another(index, fitting):
                 owed, text = tuple(other for other in owed if other != index), rest
-        written, writing = max(((self._overlap(text, index), index) for index in fitting if index in owed), default=(0, 0))
-        return Progress(owed, text[-self._memory :], writing if written else None, written)
+        written, writing = max(
+            ((self._overlap(text, index), index) for index in fitting if index in owed), default=(0, 0)
+        )
+        return Progress(owed, text[-self._memory :], writing if written else None, written, progress.appended)
 
     def _is_part_of_another(self, index: int, fitting: Sequence[int]) -> bool:
         """Whether "brake" is only being written on the way to "brake pad"."""

@@ -14,7 +14,7 @@ class Prediction(NamedTuple):
 
     tokens: Ints  # [rows, k], best first
     log_probabilities: Floats  # [rows, k]
-    states: Floats  # [rows, width]: the decoder's last layer
+    states: Floats  # [rows, width]: the decoder's last layer, standardised for each dimension (see `sampling`)
     attention: Floats | None  # [rows, source positions]: cross-attention, averaged over layers and heads
 
 
@@ -47,5 +47,9 @@ class Decoder(Protocol):
 
 class Runtime(Protocol):
     """A loaded model, which threads may share."""
+
+    @property
+    def longest(self) -> int:
+        """The most tokens in a source or a target."""
 
     def decoder(self) -> Decoder: ...

@@ -19,7 +19,7 @@ from senmon.engines.neural.constraints import Constraints, Progress
 from senmon.engines.neural.runtime import START, Decoder, Prediction
 
 Scores = NDArray[np.float64]
-_MISPLACED = 10.0  # the cost of each phrase that is added to a sentence which the model had finished without it
+_APPENDING = 10.0  # the cost of each phrase that is added to a sentence which the model had finished without it
 
 
 class Guide(Protocol):
@@ -31,6 +31,7 @@ class Found(NamedTuple):
     tokens: list[int]  # without the end of sentence
     score: float  # log-probability for each token
     complete: bool  # false if the length limit cut it short
+    appended: bool  # a required phrase found no place, and was added after the end
     attention: Floats | None  # [tokens, source positions]
 
 
@@ -191,7 +192,9 @@ class BeamSearch:
                 offered = forced if stuck else offered | forced
             if progress.owed or rows.lengths[row] == 1:
                 offered.pop(self._eos, None)
-            score = rows.scores[row] - (_MISPLACED if stuck and progress.writing is None else 0)
+            score = rows.scores[row]
+            if stuck and progress.writing is None:
+                score, progress = score - _APPENDING, progress._replace(appended=True)
             for token, log_probability in offered.items():
                 if after := constraints.after(progress, token, fitting):
                     bank = max(constraints.tokens - constraints.tokens_owed(after), 0)
@@ -228,7 +231,8 @@ class BeamSearch:
             attention.append(trail[0])
             trail = trail[1]
         tokens, aligned = rows.history[row, 1:length].tolist(), np.array(attention[:0:-1]) if attention else None
-        problem.found.append(Found(tokens, float(score / length), bool(token == self._eos), aligned))
+        appended = bool(rows.progress[row] and rows.progress[row].appended)
+        problem.found.append(Found(tokens, float(score / length), bool(token == self._eos), appended, aligned))
         self._best_finished[slot] = max(self._best_finished[slot], score)
         if len(problem.found) >= problem.beam:
             self._beams[slot] = 0

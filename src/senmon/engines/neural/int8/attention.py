@@ -27,7 +27,6 @@ from senmon.engines.neural.runtime import LONGEST
 
 GROUP = 4  # heads
 _EXP_LANES = 16
-_AHEAD = 6  # positions between asking for an entry and using it
 
 
 class Cache(NamedTuple):
@@ -94,14 +93,17 @@ def attend(queries: Floats, cache: Cache, reach: Reach, bias: Floats, out: Float
     scores = np.empty(LONGEST * GROUP + _EXP_LANES, np.float32)
     for row, length in enumerate(reach.lengths):
         entries = reach.table[reach.owners[row]]
+        # Entries are scattered over the pool, so the next row's are fetched while this row's are in use.
+        following = min(row + 1, len(reach.lengths) - 1)
+        coming = reach.table[reach.owners[following], : reach.lengths[following]]
         for group in range(heads // GROUP):
             query, column = row * queries.shape[1] + group * span, group * span
             for t in range(length):
-                key, later = entries[t] * 2 * width + column, entries[min(t + _AHEAD, length - 1)] * 2 * width + column
+                key, later = entries[t] * 2 * width + column, coming[min(t, len(coming) - 1)]
+                prefetch(cache.scales, later * 2 * heads + group * GROUP)
                 dots = repeat(np.float32(0), WIDE)
                 for i in range(0, span, WIDE):
-                    prefetch(cache.entries, later + i)
-                    prefetch(cache.entries, key + width + i)
+                    prefetch(cache.entries, later * 2 * width + column + i)
                     dots += convert(load(cache.entries, key + i, WIDE), np.float32) * load(queries, query + i, WIDE)
                 score = fold_sum(dots, GROUP) * load(cache.scales, entries[t] * 2 * heads + group * GROUP, GROUP)
                 if bias.size:
@@ -117,6 +119,7 @@ def attend(queries: Floats, cache: Cache, reach: Reach, bias: Floats, out: Float
             for i in range(column, column + span, WIDE):
                 mixed = repeat(np.float32(0), WIDE)
                 for t in range(length):
+                    prefetch(cache.entries, (coming[min(t, len(coming) - 1)] * 2 + 1) * width + i)
                     values = convert(load(cache.entries, (entries[t] * 2 + 1) * width + i, WIDE), np.float32)
                     mixed += values * repeat(load(scores, t * GROUP, GROUP), WIDE)
                 store(out, row * width + i, mixed)

@@ -10,7 +10,7 @@ from senmon.engines.neural.arrays import Floats
 from senmon.engines.neural.int8.attention import GROUP
 from senmon.engines.neural.int8.elementwise import ACTIVATIONS
 from senmon.engines.neural.int8.output import IMPOSSIBLE, LARGEST_VOCABULARY, Output, estimate_order
-from senmon.engines.neural.int8.products import Linear, as_linear, as_table
+from senmon.engines.neural.int8.products import Linear, as_linear, as_sparse, as_table
 from senmon.engines.neural.int8.simd import WIDE
 from senmon.engines.neural.int8.weights import Layer, Stack, Weights
 from senmon.engines.neural.vocabulary import Vocabulary
@@ -39,15 +39,21 @@ def output_layer(model: Architecture, vocabulary: Vocabulary) -> Affine:
     if vocabulary.size > LARGEST_VOCABULARY:
         raise ModelError(f"The int8 runtime takes up to {LARGEST_VOCABULARY} tokens. Use --runtime transformers.")
     weight, bias = (part[: vocabulary.size].copy() for part in model.output())
+    weight -= weight.mean(axis=0)  # a softmax ignores what all tokens share, so it need not be rounded
     bias[list(vocabulary.never)] = IMPOSSIBLE
     return Affine(_padded(weight, 1), bias)
 
 
-def two_stages(layer: Affine, project: Linear, estimate: Affine) -> Output:
+def two_stages(layer: Affine, project: Affine, estimate: Affine) -> Output:
     order = estimate_order(len(layer.bias))
     spare = len(order) - len(layer.bias)
-    weight, bias = np.pad(estimate.weight, ((0, spare), (0, 0))), np.pad(estimate.bias, (0, spare), constant_values=IMPOSSIBLE)
-    return Output(project, evenly("estimate", weight[order], bias[order]), as_table(layer.weight), layer.bias)
+    weight, bias = (
+        np.pad(estimate.weight, ((0, spare), (0, 0))),
+        np.pad(estimate.bias, (0, spare), constant_values=IMPOSSIBLE),
+    )
+    return Output(
+        evenly("project", *project), evenly("estimate", weight[order], bias[order]), as_table(layer.weight), layer.bias
+    )
 
 
 def _stack(model: Architecture, side: Side, quantiser: Quantiser) -> Stack:
@@ -69,7 +75,7 @@ def _stack(model: Architecture, side: Side, quantiser: Quantiser) -> Stack:
             linear(f"{number}.query_key_value", *inward),
             linear(f"{number}.attended", outward),
             linear(f"{number}.up", *up),
-            as_table(_padded(down.weight.T, 0, 1)) if model.sparse else linear(f"{number}.down", down),
+            as_sparse(_padded(down.weight, 0, 1)) if model.sparse else linear(f"{number}.down", down),
         )
         if side == "encoder":
             return own

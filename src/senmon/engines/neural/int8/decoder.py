@@ -15,7 +15,7 @@ from senmon.engines.neural.arrays import Floats, Indices, Ints
 from senmon.engines.neural.int8.attention import Cache, Reach, attend, remember
 from senmon.engines.neural.int8.elementwise import ACTIVATIONS, activate, add_and_normalise
 from senmon.engines.neural.int8.output import exact_logits, predict
-from senmon.engines.neural.int8.products import Linear, Table, multiply, multiply_sparse
+from senmon.engines.neural.int8.products import Linear, Sparse, multiply, multiply_sparse
 from senmon.engines.neural.int8.simd import LINE
 from senmon.engines.neural.int8.weights import Layer, Stack, Weights
 from senmon.engines.neural.runtime import LONGEST, START, Forced, Prediction
@@ -60,6 +60,7 @@ class Int8Decoder:
         self._scratch = _cache(LONGEST, weights.encoder)  # the encoder needs a layer's keys only during that layer
         self._caches = [_cache(0, weights.decoder) for _ in weights.decoder.layers]
         self._owners = np.empty(0, np.int32)  # the slot that holds each entry of the pool
+        self._entry_tokens = np.empty(0, np.int32)  # for the entries of sources
         self._waiting: dict[int, Sequence[int]] = {}  # sources are encoded together, at the next step
         self._source_entries, self._source_lengths = np.zeros((0, LONGEST), np.int32), np.zeros(0, np.int32)
         self._ancestry, self._positions = np.zeros((1, 0), np.int32), np.zeros(1, np.int32)
@@ -97,7 +98,7 @@ class Int8Decoder:
         source = Reach(self._source_entries, owners, self._source_lengths[slots], positions)
         shares = np.zeros((self._rows, source.lengths.max()), np.float32) if attention else _NO_SHARES
         states = self._forward(self._weights.decoder, tokens, entries, self._caches, past, source, shares)
-        best, scores = self._predict(states, self._rows, k)
+        best, scores = self._predict(states, source, k)
         return Prediction(best, scores, states[: self._rows], shares / shares.sum(1)[:, None] if attention else None)
 
     def log_probabilities(self, rows: Indices, tokens: Indices) -> Floats:
@@ -115,7 +116,7 @@ class Int8Decoder:
         previous = np.where(positions == 0, self._weights.start, np.roll(tokens, 1))
         states = self._forward(self._weights.decoder, previous, entries, self._caches, past, source)
         self._owners[self._owners == _FORCED] = _FREE
-        self._predict(states, len(tokens), 1)
+        self._predict(states, source, 1)
         scores, ends = self.log_probabilities(np.arange(len(tokens)), tokens), lengths.cumsum()
         return [Forced(states[a:b].copy(), scores[a:b]) for a, b in zip(ends - lengths, ends, strict=True)]
 
@@ -125,6 +126,7 @@ class Int8Decoder:
         if len(free) < len(owners):
             used, size = len(self._owners), (len(self._owners) + len(owners)) * 3 // 2
             self._owners = np.pad(self._owners, (0, size - used), constant_values=_FREE)
+            self._entry_tokens = np.pad(self._entry_tokens, (0, size - used))
             for layer, old in enumerate(self._caches):
                 new = self._caches[layer] = _cache(size, self._weights.decoder)
                 new.entries[:used], new.scales[:used] = old
@@ -136,11 +138,16 @@ class Int8Decoder:
         """Store the sources' cross-attention keys and values. Return the entries of each source."""
         tokens, owners, positions, lengths = _packed(sources)
         entries = self._take(np.array(slots, np.int32)[owners])
+        self._entry_tokens[entries] = tokens
         encoder, start = self._weights.encoder, 0
         for end in lengths.cumsum():
             if end < len(tokens) and end + lengths[owners[end]] - start <= _ENCODER_ROWS:
                 continue
-            rows, group, group_positions = np.arange(end - start, dtype=np.int32), owners[start:end], positions[start:end]
+            rows, group, group_positions = (
+                np.arange(end - start, dtype=np.int32),
+                owners[start:end],
+                positions[start:end],
+            )
             reach = Reach(_table(rows, group, group_positions), group, lengths[group], group_positions)
             states = self._forward(encoder, tokens[start:end], rows, [self._scratch] * len(encoder.layers), reach)
             for layer, cache in zip(self._weights.decoder.layers, self._caches, strict=True):
@@ -165,7 +172,9 @@ class Int8Decoder:
         attended = self._buffer("attended", count, stack.layers[0].attended.centre.size)
 
         def add(update: Floats) -> None:
-            add_and_normalise(count, update, residual, next(norms), weights.width, weights.epsilon, weights.norm_after, x)
+            add_and_normalise(
+                count, update, residual, next(norms), weights.width, weights.epsilon, weights.norm_after, x
+            )
 
         embedded = stack.embedding[tokens]
         if stack.positions.size:
@@ -188,7 +197,7 @@ class Int8Decoder:
 
     def _feed_forward(self, layer: Layer, x: Floats, count: int) -> Floats:
         hidden = self._apply(layer.up, x, count)
-        if isinstance(layer.down, Table):
+        if isinstance(layer.down, Sparse):
             out = self._buffer("down", count, x.shape[1])
             multiply_sparse(count, hidden, layer.down, out)
             return out
@@ -196,10 +205,12 @@ class Int8Decoder:
         activate(count, hidden, *ACTIVATIONS[self._weights.activation], activated)
         return self._apply(layer.down, activated, count)
 
-    def _predict(self, states: Floats, count: int, k: int) -> tuple[Ints, Floats]:
-        output, tokens, scores = self._weights.output, np.empty((count, k), np.int32), np.empty((count, k), np.float32)
+    def _predict(self, states: Floats, source: Reach, k: int) -> tuple[Ints, Floats]:
+        output, count = self._weights.output, len(source.owners)
+        tokens, scores = np.empty((count, k), np.int32), np.empty((count, k), np.float32)
         self._states, self._totals = states, np.empty(count, np.float32)
-        predict(states, self._apply(output.project, states, count), output, tokens, scores, self._totals)
+        projected = self._apply(output.project, states, count)
+        predict(states, projected, output, source, self._entry_tokens, tokens, scores, self._totals)
         return tokens, scores
 
     def _apply(self, linear: Linear, x: Floats, count: int) -> Floats:

@@ -2,7 +2,8 @@
 
 This follows SVD-softmax (Shim et al. 2017), but the estimate is fitted to the decoder's own states (see
 `calibration`), and candidates are found without sorting: token t falls in bucket t % BUCKETS, each bucket keeps its
-best two, and a bisection finds the threshold that about CANDIDATES of those pass.
+best two, and a bisection finds the threshold that about CANDIDATES of those pass. The estimate is weakest on the
+rare pieces of names, so the source's own tokens are always candidates too.
 """
 
 from typing import NamedTuple
@@ -11,6 +12,7 @@ import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
 from senmon.engines.neural.arrays import Floats, Indices, Ints
+from senmon.engines.neural.int8.attention import Reach
 from senmon.engines.neural.int8.compiler import inline, kernel
 from senmon.engines.neural.int8.products import Linear, Table, multiply_quads, quantise
 from senmon.engines.neural.int8.simd import (
@@ -28,6 +30,7 @@ from senmon.engines.neural.int8.simd import (
     repeat,
     store,
 )
+from senmon.engines.neural.runtime import LONGEST
 
 BUCKETS = 1024
 CANDIDATES = 192
@@ -52,7 +55,9 @@ def estimate_order(size: int) -> Indices:
 
 
 @inline
-def _estimate(count: int, quads: Ints, scales: Floats, estimate: Linear, tile: Floats, best: Floats, keys: Floats) -> None:
+def _estimate(
+    count: int, quads: Ints, scales: Floats, estimate: Linear, tile: Floats, best: Floats, keys: Floats
+) -> None:
     """Fill `keys` with each row's best two of every bucket: WIDE bests, then their WIDE runners-up, and so on."""
     turns = estimate.scales.size // BUCKETS
     for part in range(BUCKETS // WIDE):
@@ -134,12 +139,25 @@ def _log_total(keys: Floats, highest: float) -> float:
 
 
 @kernel
-def predict(states: Floats, projected: Floats, output: Output, tokens: Ints, scores: Floats, totals: Floats) -> None:
-    """Fill in each row's best tokens, their log-probabilities, and the logarithm of the softmax's denominator."""
+def predict(
+    states: Floats,
+    projected: Floats,
+    output: Output,
+    source: Reach,
+    entry_tokens: Ints,
+    tokens: Ints,
+    scores: Floats,
+    totals: Floats,
+) -> None:
+    """Fill in each row's best tokens, their log-probabilities, and the logarithm of the softmax's denominator.
+
+    `entry_tokens` holds the token of each entry that `source` reaches.
+    """
+    scored = np.zeros(output.bias.size, np.bool_)
     quads, scales = np.empty((_BLOCK, projected.shape[1] // 4), np.int32), np.zeros(_BLOCK, np.float32)
     tile, best = np.empty((_BLOCK, WIDE), np.float32), np.empty((_BLOCK, 2 * WIDE), np.float32)
     block, logits = np.empty((_BLOCK, _KEYS), np.float32), np.empty(_KEYS, np.float32)
-    places, listed = np.empty(_KEYS, np.int32), np.empty(_KEYS, np.int32)
+    places, listed = np.empty(_KEYS, np.int32), np.empty(_KEYS + LONGEST, np.int32)
     for row in range(len(tokens)):
         if row % _BLOCK == 0:
             count = min(_BLOCK, len(tokens) - row)
@@ -159,8 +177,19 @@ def predict(states: Floats, projected: Floats, output: Output, tokens: Ints, sco
             best_scores[i], best_tokens[i] = -np.inf, 0
         for i in range(found):
             _insert(logits[i], listed[i], best_scores, best_tokens)
-            keys[places[i]] = logits[i] - shift
+            keys[places[i]], scored[listed[i]] = logits[i] - shift, True
         totals[row] = _log_total(keys, best_scores[0] - shift) + shift
+        for position in range(source.lengths[row]):
+            token = entry_tokens[source.table[source.owners[row], position]]
+            if token < scored.size and not scored[token]:
+                listed[found], scored[token] = token, True
+                found += 1
+                logit = _logit(states, row, output, token)
+                if logit > best_scores[-1]:
+                    _insert(logit, token, best_scores, best_tokens)
+                    totals[row] = np.logaddexp(totals[row], logit)
+        for i in range(found):
+            scored[listed[i]] = False
         for i in range(best_scores.size):
             best_scores[i] -= totals[row]
 

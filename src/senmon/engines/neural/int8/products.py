@@ -52,9 +52,22 @@ class Table(NamedTuple):
     scales: Floats  # one for each row
 
 
+class Sparse(NamedTuple):
+    """Weights whose inputs are mostly zero, in strips that stay in the processor's cache while all rows use them."""
+
+    strips: Bytes  # [outputs / WIDE, inputs, WIDE]
+    scales: Floats  # [inputs]
+
+
 def as_table(matrix: Floats, largest: int = 127) -> Table:
     scales = (np.maximum(np.abs(matrix).max(axis=1), 1e-20) / largest).astype(np.float32)
     return Table(np.ascontiguousarray(np.rint(matrix / scales[:, None]), np.int8), scales)
+
+
+def as_sparse(matrix: Floats) -> Sparse:
+    """Quantise and pack a matrix of [outputs, inputs]."""
+    rows, scales = as_table(matrix.T)
+    return Sparse(rows.reshape(len(rows), -1, WIDE).transpose(1, 0, 2).copy(), scales)
 
 
 def as_linear(matrix: Floats, bias: Floats, centre: Floats, balance: Floats) -> Linear:
@@ -139,21 +152,27 @@ def multiply(count: int, x: Floats, linear: Linear, out: Floats) -> None:
 
 
 @kernel
-def multiply_sparse(count: int, hidden: Floats, table: Table, out: Floats) -> None:
-    """The product of ReLU(hidden) and a table of [inputs, outputs], reading only the rows of active inputs."""
-    inputs, width = table.rows.shape
-    active, weights = np.empty(inputs, np.int64), np.empty(inputs, np.float32)
+def multiply_sparse(count: int, hidden: Floats, sparse: Sparse, out: Floats) -> None:
+    """Apply `sparse` to the ReLU of `hidden`, reading only the weights of the inputs that are positive."""
+    strips, inputs, _ = sparse.strips.shape
+    lines, factors = np.empty(count * inputs, np.int32), np.empty(count * inputs, np.float32)
+    ends, found = np.empty(count, np.int64), np.uint64(0)
     for row in range(count):
-        found = 0
         for start in range(0, inputs, WIDE):
             positive = lanes_above(load(hidden, row * inputs + start, WIDE), 0)
             while positive:
-                unit = start + trailing_zeros(positive)
-                active[found], weights[found] = unit * width, hidden[row, unit] * table.scales[unit]
-                found += 1
+                unit = np.uint64(start + trailing_zeros(positive))
+                lines[found], factors[found] = unit * WIDE, hidden[row, unit] * sparse.scales[unit]
+                prefetch(sparse.strips, unit * WIDE)
+                found += np.uint64(1)
                 positive &= positive - 1
-        for column in range(0, width, WIDE):
+        ends[row] = found
+    for strip in range(strips):
+        start, first = strip * inputs * WIDE, 0
+        for row in range(count):
             sums = repeat(np.float32(0), WIDE)
-            for i in range(found):
-                sums += convert(load(table.rows, active[i] + column, WIDE), np.float32) * weights[i]
-            store(out, row * width + column, sums)
+            for i in range(np.uint64(first), np.uint64(ends[row])):
+                prefetch(sparse.strips, start + inputs * WIDE + lines[i])
+                sums += convert(load(sparse.strips, start + lines[i], WIDE), np.float32) * factors[i]
+            store(out, (row * strips + strip) * WIDE, sums)
+            first = ends[row]

@@ -166,7 +166,9 @@ def _lanewise(function: Callable[..., Any], combine: Callable[[Any, Any, Any], A
     """Teach Numba a function of a vector and a vector or number."""
 
     def result_type(vector: Any, other: Any) -> Any:
-        return vector if isinstance(vector, VectorType) and (other == vector or isinstance(other, types.Number)) else None
+        return (
+            vector if isinstance(vector, VectorType) and (other == vector or isinstance(other, types.Number)) else None
+        )
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         return combine(builder, values[0], _operand(context, builder, signature, values))
@@ -195,7 +197,9 @@ def _folding(combine: Callable[[Any, Any, Any], Any]) -> Callable[..., Any]:
         def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
             value = values[0]
             while (half := value.type.count // 2) >= _constant(lanes):
-                value = combine(builder, _pick(builder, value, range(half)), _pick(builder, value, range(half, 2 * half)))
+                value = combine(
+                    builder, _pick(builder, value, range(half)), _pick(builder, value, range(half, 2 * half))
+                )
             return builder.extract_element(value, _I32(0)) if _constant(lanes) == 1 else value
 
         return result(vector, lanes), emit

@@ -8,7 +8,7 @@ import numpy as np
 
 from senmon.engines.neural.arrays import Floats
 from senmon.engines.neural.int8.output import Output
-from senmon.engines.neural.int8.products import Linear, Table
+from senmon.engines.neural.int8.products import Linear, Sparse, Table
 from senmon.engines.neural.int8.simd import LINE
 
 
@@ -16,7 +16,7 @@ class Layer(NamedTuple):
     query_key_value: Linear
     attended: Linear
     up: Linear
-    down: Linear | Table  # a table where the layer is sparse
+    down: Linear | Sparse
     cross_query: Linear | None = None
     cross_key_value: Linear | None = None
     cross_attended: Linear | None = None
@@ -44,7 +44,7 @@ class Weights(NamedTuple):
     start: int  # the token that the decoder begins with
 
 
-_KINDS: dict[str, Any] = {kind.__name__: kind for kind in (Weights, Stack, Layer, Output, Linear, Table)}
+_KINDS: dict[str, Any] = {kind.__name__: kind for kind in (Weights, Stack, Layer, Output, Linear, Sparse, Table)}
 
 
 def save(weights: Weights, folder: Path) -> None:

@@ -1,0 +1,95 @@
+"""The one interface between the pipeline and whatever translates."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from senmon.errors import UsageError
+from senmon.text.words import Span
+
+WIDEST_BEAM = 64
+_MOST_DEFAULT_THREADS = 8  # beyond this, threads mostly wait for Python's share of the work
+
+
+def default_threads() -> int:
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return min(cores or 1, _MOST_DEFAULT_THREADS)
+
+
+@dataclass(frozen=True, slots=True)
+class SearchOptions:
+    beam: int = 4
+    n_best: int = 1
+    threads: int = 1
+
+    def __post_init__(self) -> None:
+        if not 1 <= self.beam <= WIDEST_BEAM:
+            raise UsageError(f"The beam is {self.beam}. It must be from 1 to {WIDEST_BEAM}.")
+        if not 1 <= self.n_best <= self.beam:
+            raise UsageError(f"n-best is {self.n_best}. It must be from 1 to the beam, which is {self.beam}.")
+        if self.threads < 1:
+            raise UsageError(f"threads is {self.threads}. It must be at least 1.")
+
+
+class Requirement(NamedTuple):
+    """One use of a phrase that the translation must have, and the part of the source that it stands for."""
+
+    phrase: str
+    span: Span | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Sentence:
+    text: str
+    required: tuple[Requirement, ...] = ()
+    banned: tuple[str, ...] = ()
+    matches: tuple[tuple[str, str], ...] = ()  # similar sentences with their approved translations, best first
+    aligned: bool = False  # whether its hypotheses need an alignment
+
+
+class Alignment(NamedTuple):
+    """How much each piece of a translation owes to each piece of its source. Spans count characters."""
+
+    source: Sequence[Span]
+    target: Sequence[Span]
+    weights: NDArray[np.float32]  # [target, source]; each row sums to 1
+
+    def shares(self, span: Span) -> NDArray[np.float32]:
+        """How much each piece of the translation owes to one part of the source."""
+        return self.weights[:, [start < span[1] and span[0] < end for start, end in self.source]].sum(axis=1)
+
+
+@dataclass(frozen=True, slots=True)
+class Hypothesis:
+    text: str
+    score: float = 0.0  # higher is better
+    complete: bool = True  # false if a length limit cut it short
+    appended: bool = False  # a required phrase found no place, and was added after the end
+    alignment: Alignment | None = None
+
+
+class Engine(Protocol):
+    """Translates one language pair. Any thread may call it, and a sentence's result never depends on its batch."""
+
+    @property
+    def name(self) -> str: ...
+
+    def translate(self, sentences: Sequence[Sentence], options: SearchOptions) -> list[list[Hypothesis]]:
+        """Each sentence's hypotheses, best first. There are none if the sentence is too long for the engine."""
+
+    def unspellable(self, text: str) -> set[str]:
+        """The characters of a source text that the engine would not see as they are."""
+
+    def unwritable(self, text: str) -> set[str]:
+        """The characters of a target text that the engine cannot write."""
+
+
+def overlaps(first: Sequence[Span], second: Sequence[Span]) -> NDArray[np.float32]:
+    """[first, second]: how each of the first spans is shared among the second ones that it touches."""
+    a, b = np.reshape(first, (-1, 1, 2)), np.reshape(second, (1, -1, 2))
+    touching = ((a[..., 0] < b[..., 1]) & (b[..., 0] < a[..., 1])).astype(np.float32)
+    return touching / np.maximum(touching.sum(axis=1, keepdims=True), 1)

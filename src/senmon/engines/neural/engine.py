@@ -1,0 +1,113 @@
+"""The neural engine: from sentences to search problems and back, on as many threads as asked."""
+
+import math
+import threading
+from collections import deque
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
+
+from senmon.engines.engine import Alignment, Hypothesis, SearchOptions, Sentence
+from senmon.engines.neural.constraints import Constraints, Phrase
+from senmon.engines.neural.datastore import Datastores
+from senmon.engines.neural.runtime import Decoder, Runtime
+from senmon.engines.neural.search import BeamSearch, Found, Problem
+from senmon.engines.neural.vocabulary import Vocabulary
+from senmon.text.rules import rules_for
+
+_Item = TypeVar("_Item")
+
+_MARGIN = 1.5  # of log-probability; hypotheses that fall further behind almost never come to win
+_CONSTRAINED_BEAMS = 4, 16  # the least for phrases with a known place, and for those that might go anywhere
+_MOST_SENTENCES = 128  # under way on one thread
+
+
+class NeuralEngine:
+    def __init__(self, name: str, runtime: Runtime, vocabulary: Vocabulary, prefix: Sequence[int], target: str) -> None:
+        self.name = name
+        self.unspellable, self.unwritable = vocabulary.unspellable, vocabulary.unwritable
+        self._runtime, self._vocabulary, self._prefix = runtime, vocabulary, prefix
+        self._spaced = rules_for(target).spaced
+        self._datastores = Datastores()
+        self._idle: deque[Decoder] = deque(maxlen=16)  # each keeps its buffers for the next call
+
+    def translate(self, sentences: Sequence[Sentence], options: SearchOptions) -> list[list[Hypothesis]]:
+        found: dict[Sentence, list[Hypothesis]] = {sentence: [] for sentence in sentences}
+        # Longest first, so that the batch does not end on one long sentence by itself.
+        waiting = deque(sorted(found, key=lambda sentence: -len(sentence.text)))
+        threads = min(options.threads, len(waiting))
+        share = min(_MOST_SENTENCES, math.ceil(len(waiting) / max(threads, 1)))
+        stop = threading.Event()
+
+        def work() -> None:
+            decoder = _pop(self._idle) or self._runtime.decoder()
+            asked: dict[Problem, Sentence] = {}
+
+            def problems() -> Iterator[Problem]:
+                while not stop.is_set() and (sentence := _pop(waiting)):
+                    if problem := self._problem(sentence, options, decoder):
+                        asked[problem] = sentence
+                        yield problem
+
+            for problem in BeamSearch(decoder, self._vocabulary.start, self._vocabulary.eos, share).solve(problems()):
+                sentence = asked.pop(problem)
+                found[sentence] = [self._hypothesis(sentence, each) for each in problem.found]
+            self._idle.append(decoder)  # not after a failure, which may leave slots taken
+
+        with ThreadPoolExecutor(max(threads - 1, 1)) as pool:
+            others = [pool.submit(work) for _ in range(threads - 1)]
+            try:
+                work()
+            finally:
+                stop.set()  # on Ctrl-C, the others finish only what they have begun
+            for other in others:
+                other.result()
+        return [found[sentence] for sentence in sentences]
+
+    def _source(self, text: str) -> list[int]:
+        return [*self._prefix, *self._vocabulary.encode_sources([text])[0], self._vocabulary.eos]
+
+    def _problem(self, sentence: Sentence, options: SearchOptions, decoder: Decoder) -> Problem | None:
+        source, vocabulary, longest = self._source(sentence.text), self._vocabulary, self._runtime.longest
+        constraints = self._constraints(sentence, len(source)) if sentence.required or sentence.banned else None
+        owed = constraints.tokens if constraints else 0
+        if max(len(source), 2 * owed) > longest:
+            return None
+        beam = options.beam
+        if constraints:
+            beam = max(beam, _CONSTRAINED_BEAMS[any(each.span is None for each in sentence.required)])
+        matches = [(self._source(a), [*vocabulary.encode_target(b), vocabulary.eos]) for a, b in sentence.matches]
+        return Problem(
+            source,
+            longest=min(3 * (len(source) - len(self._prefix)) + 10 + owed, longest),
+            beam=beam,
+            margin=_MARGIN if options.n_best == 1 else math.inf,
+            constraints=constraints,
+            guide=self._datastores.of([pair for pair in matches if max(map(len, pair)) <= longest], decoder),
+            aligned=sentence.aligned or any(each.span for each in sentence.required),
+        )
+
+    def _constraints(self, sentence: Sentence, length: int) -> Constraints:
+        first, offsets = len(self._prefix), self._vocabulary.source_offsets(sentence.text)
+        required = []
+        for text, span in sentence.required:
+            inside = [i for i, (start, end) in enumerate(offsets, first) if span and start < span[1] and span[0] < end]
+            required.append(Phrase(text, range(inside[0], inside[-1] + 1) if inside else None, self._spaced))
+        banned = [Phrase(text, starts_word=self._spaced) for text in sentence.banned]
+        return Constraints(required, banned, range(first, length - 1), self._vocabulary)
+
+    def _hypothesis(self, sentence: Sentence, found: Found) -> Hypothesis:
+        if not sentence.aligned or found.attention is None or not found.tokens:
+            return Hypothesis(self._vocabulary.decode(found.tokens), found.score, found.complete, found.appended)
+        text, target = self._vocabulary.decode_with_offsets(found.tokens)
+        # Idle heads rest on the prefix and the end of sentence, which says nothing about the words.
+        weights = found.attention[:, len(self._prefix) : -1] + 1e-9
+        alignment = Alignment(self._vocabulary.source_offsets(sentence.text), target, weights / weights.sum(1)[:, None])
+        return Hypothesis(text, found.score, found.complete, found.appended, alignment)
+
+
+def _pop(queue: deque[_Item]) -> _Item | None:
+    try:
+        return queue.popleft()
+    except IndexError:  # testing first would race with other threads
+        return None

@@ -1,0 +1,58 @@
+"""Two engines in a row, for a language pair that has no model of its own."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from senmon.engines.engine import Alignment, Engine, Hypothesis, Requirement, SearchOptions, Sentence, overlaps
+
+
+class Pivot:
+    """Terms and matches act on the second engine, which is the one that writes the target language."""
+
+    def __init__(self, first: Engine, second: Engine, language: str) -> None:
+        self._first, self._second = first, second
+        self.name = f"{first.name} + {second.name}, through {language}"
+
+    def translate(self, sentences: Sequence[Sentence], options: SearchOptions) -> list[list[Hypothesis]]:
+        own = [Sentence(each.text, aligned=each.aligned or bool(each.required)) for each in sentences]
+        outward = own + [Sentence(source) for each in sentences for source, _ in each.matches]
+        results = self._first.translate(outward, replace(options, n_best=1))
+        halfway = {sentence: found[0] for sentence, found in zip(outward, results, strict=True) if found}
+        onward = {
+            index: _carried(sentence, halfway[own[index]], halfway)
+            for index, sentence in enumerate(sentences)
+            if own[index] in halfway
+        }
+        found = dict(zip(onward, self._second.translate(list(onward.values()), options), strict=True))
+        return [[_joined(halfway[first], each) for each in found.get(index, ())] for index, first in enumerate(own)]
+
+    def unspellable(self, text: str) -> set[str]:
+        return self._first.unspellable(text)
+
+    def unwritable(self, text: str) -> set[str]:
+        return self._second.unwritable(text)
+
+
+def _carried(sentence: Sentence, middle: Hypothesis, halfway: dict[Sentence, Hypothesis]) -> Sentence:
+    """The sentence in the middle language, with what it asks for."""
+
+    def carried(requirement: Requirement) -> Requirement:
+        if not (requirement.span and middle.alignment and middle.alignment.target):
+            return Requirement(requirement.phrase)
+        return requirement._replace(span=middle.alignment.target[middle.alignment.shares(requirement.span).argmax()])
+
+    matches = ((halfway.get(Sentence(source)), target) for source, target in sentence.matches)
+    return replace(
+        sentence,
+        text=middle.text,
+        required=tuple(map(carried, sentence.required)),
+        matches=tuple((source.text, target) for source, target in matches if source),
+    )
+
+
+def _joined(first: Hypothesis, second: Hypothesis) -> Hypothesis:
+    alignment = None
+    if (inner := first.alignment) and (outer := second.alignment):
+        weights = outer.weights @ overlaps(outer.source, inner.target) @ inner.weights
+        alignment = Alignment(inner.source, outer.target, weights)
+    return replace(second, complete=first.complete and second.complete, alignment=alignment)

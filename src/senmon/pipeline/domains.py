@@ -1,0 +1,82 @@
+"""Whose data applies to a segment: which domain's engine, which memories and which glossaries."""
+
+import threading
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from senmon.errors import UsageError
+from senmon.glossary.matching import Glossary
+from senmon.pipeline.results import Request
+
+if TYPE_CHECKING:
+    from senmon.routing.router import Route
+    from senmon.workspace.workspace import Workspace
+
+AUTO, NONE, COMMON = "auto", "none", "common"
+
+
+@dataclass(frozen=True, slots=True)
+class Choice:
+    domain: str | None = None
+    confidence: float | None = None  # None when the user chose
+    memories: tuple[str, ...] = ()  # in order of precedence
+    glossaries: tuple[str, ...] = ()
+
+
+class Domains:
+    """A workspace's domains for one language pair, as they are at the moment of asking."""
+
+    def __init__(self, workspace: "Workspace | None", source: str, target: str) -> None:
+        self._workspace, self._source, self._target = workspace, source, target
+        self._lock = threading.Lock()
+        self._revision = 0
+        self._public: tuple[str, ...] = ()
+        self._glossaries: dict[str, Glossary] = {}
+
+    def choose(
+        self, requests: Sequence[Request], texts: Sequence[str], default: str, is_document: bool
+    ) -> list[Choice]:
+        """The segments of a document are each other's context. Other requests bring their own."""
+        public = self._refresh()
+        wishes = [(request.domain or default).strip() for request in requests]
+        named = {wish: self._named(wish) for wish in set(wishes) - {AUTO}}
+        automatic = [index for index, wish in enumerate(wishes) if wish == AUTO]
+        routed = dict.fromkeys(automatic, Choice(confidence=0.0))
+        if automatic and public and self._workspace:
+            router, own = self._workspace.routers.current(self._source), [texts[index] for index in automatic]
+            contexts = [requests[index].context for index in automatic]
+            routes = router.route_document(own) if is_document else router.route(own, contexts)
+            routed = {index: _routed(route, public) for index, route in zip(automatic, routes, strict=True)}
+        return [routed[index] if wish == AUTO else named[wish] for index, wish in enumerate(wishes)]
+
+    def glossaries(self, choice: Choice) -> list[Glossary]:
+        if not self._workspace or not self._revision:
+            return []
+        names = dict.fromkeys((*choice.glossaries, COMMON))
+        with self._lock:
+            for name in names.keys() - self._glossaries.keys():
+                terms = self._workspace.store.terms(name, self._source, self._target)
+                self._glossaries[name] = Glossary(terms, self._source, self._target)
+            return [self._glossaries[name] for name in names if self._glossaries[name]]
+
+    def _refresh(self) -> tuple[str, ...]:
+        with self._lock:
+            if self._workspace and (revision := self._workspace.store.revision()) != self._revision:
+                self._public = tuple(domain.name for domain in self._workspace.domains() if not domain.private)
+                self._revision, self._glossaries = revision, {}
+            return self._public
+
+    def _named(self, wish: str) -> Choice:
+        if wish == NONE:
+            return Choice()
+        if not self._workspace:
+            raise UsageError(f"The domain {wish!r} needs a workspace. Give the Translator one.")
+        names = tuple(self._workspace.store.domain(name.strip()).name for name in wish.split(","))
+        return Choice(names[0], None, names, names)
+
+
+def _routed(route: "Route", public: Sequence[str]) -> Choice:
+    first = [route.domain] if route.domain else []
+    likeliest = tuple(name for name in dict.fromkeys((*first, *route.scores, *public)) if name in public)
+    return Choice(route.domain, route.confidence, likeliest, likeliest[:1] if route.domain else likeliest)

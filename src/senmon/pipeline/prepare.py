@@ -1,0 +1,157 @@
+"""From a sentence to what an engine is asked: stand-ins for its codes, and its terms shown or forced."""
+
+import re
+import unicodedata
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import count
+
+from senmon.engines.engine import Engine, Requirement, Sentence
+from senmon.glossary.matching import Glossary, Occurrence, find_terms, form_to_show
+from senmon.memory.pairs import Pair
+from senmon.pipeline.protection import plainer, protect, protect_unspellable
+from senmon.text.casing import is_all_caps, sentence_case
+from senmon.text.flat import PLACE, Flat, Rewrite
+from senmon.text.markup import Code, Markup
+from senmon.text.rules import rules_for
+from senmon.text.words import Span
+
+# Models copy a short code such as X1 faithfully, and treat it as a noun.
+STAND_IN = re.compile(r"[Xx](\d{1,9})")
+_RUN_OF_CODES = re.compile(rf"{PLACE}(?:{PLACE}|\d|(?<=\d)[.,](?=\d))*")  # a digit after X1 would change its number
+
+
+@dataclass(frozen=True, slots=True)
+class Setting:
+    """What applies to every sentence of one segment."""
+
+    source: str
+    target: str
+    engine: Engine
+    glossaries: Sequence[Glossary]
+    n_best: int = 1
+
+
+@dataclass(frozen=True, slots=True)
+class Source:
+    """A sentence, analysed once for all the tries that it may need."""
+
+    setting: Setting
+    flat: Flat
+    text: str  # the flat text as a model reads it best, at the same length
+    in_capitals: bool
+    terms: list[Occurrence]
+    matches: Sequence[Pair]
+
+    @classmethod
+    def of(cls, sentence: Markup, setting: Setting, matches: Sequence[Pair], phrases: Sequence[Occurrence]) -> "Source":
+        """Terms without a source belong to a whole segment, so only those among `phrases` are required here."""
+        composed = Markup.of(unicodedata.normalize("NFC", p) if isinstance(p, str) else p for p in sentence.parts)
+        flat = Flat.of(protect_unspellable(composed, setting.engine, setting.glossaries))
+        terms = [each for each in find_terms(setting.glossaries, flat.text) if each.source or not each.targets]
+        in_capitals = is_all_caps(flat.text, setting.source)
+        text = plainer(sentence_case(flat.text, setting.source) if in_capitals else flat.text, setting.engine)
+        return cls(setting, flat, text, in_capitals, [*terms, *phrases], matches)
+
+
+@dataclass(frozen=True, slots=True)
+class Approach:
+    """One way to try a sentence."""
+
+    shown: frozenset[Occurrence] = frozenset()  # terms whose target replaces their source
+    hidden: frozenset[Occurrence] = frozenset()  # terms that get a stand-in, and so come out exactly as listed
+    forced: bool = False
+    with_memory: bool = True
+
+
+@dataclass(frozen=True, slots=True)
+class StandIn:
+    span: Span  # in the source's flat text
+    text: str  # what it becomes in the translation's
+    codes: tuple[Code, ...] = ()  # one for each PLACE in that
+
+
+@dataclass(frozen=True, slots=True)
+class Prepared:
+    sentence: Sentence
+    rewrite: Rewrite  # from the source's flat text to the sentence's
+    stand_ins: dict[int, StandIn] = field(default_factory=dict)  # by number
+    added_stop: bool = False
+
+
+def prepare(source: Source, approach: Approach) -> Prepared:
+    text, engine = source.text, source.setting.engine
+    taken = {int(number) for number in STAND_IN.findall(text)}
+    numbers = (number for number in count(1) if number not in taken)
+    stand_ins = dict(zip(numbers, _stand_ins(source, approach), strict=False))
+    replaced = {each.span: f"X{number}" for number, each in stand_ins.items()}
+    required = [Requirement(name, span) for span, name in replaced.items()]
+    for term in source.terms:
+        if term.targets and (span := _span(term)) not in replaced:
+            form = form_to_show(term.targets[0], term, text)
+            if span and term in approach.shown:
+                replaced[span] = form
+            if term.required and not engine.unwritable(form):
+                required.append(Requirement(form, span))
+    rewrite = Rewrite(text, sorted((*span, form) for span, form in replaced.items()))
+    # A lone word is taken for the start of a sentence, and is translated better when it is shown to be a whole one.
+    added_stop = text.isalpha() and rules_for(source.setting.source).spaced and not replaced
+    banned = [
+        word for term in source.terms for word in term.banned if not any(word in each.phrase for each in required)
+    ]
+    sentence = Sentence(
+        rewrite.text + "." * added_stop,
+        tuple(Requirement(form, span and rewrite.moved(span)) for form, span in required if approach.forced),
+        tuple(dict.fromkeys(banned)) if approach.forced else (),
+        tuple(_match(pair, source) for pair in source.matches if approach.with_memory),
+        aligned=bool(source.flat.anchors or stand_ins),
+    )
+    return Prepared(sentence, rewrite, stand_ins, added_stop)
+
+
+def _span(term: Occurrence) -> Span | None:
+    return None if term.start is None or term.end is None else (term.start, term.end)
+
+
+def _stand_ins(source: Source, approach: Approach) -> list[StandIn]:
+    """In the order of the sentence. A term that the engine cannot read or write is hidden, not shown."""
+    engine, text = source.setting.engine, source.text
+    found = list(_runs_of_codes(source.flat))
+    for term in source.terms:
+        if term.targets and (span := _span(term)):
+            form = form_to_show(term.targets[0], term, text)
+            is_hard = term in approach.shown and (engine.unspellable(form) or engine.unwritable(form))
+            is_hard = is_hard or engine.unspellable("".join(text[span[0] : span[1]].split()))
+            if (is_hard or term in approach.hidden) and not any(_overlap(span, each.span) for each in found):
+                found.append(StandIn(span, form))
+    return sorted(found, key=lambda each: each.span)
+
+
+def _overlap(first: Span, second: Span) -> bool:
+    return first[0] < second[1] and second[0] < first[1]
+
+
+def _runs_of_codes(flat: Flat) -> Iterator[StandIn]:
+    """Codes that touch share a stand-in, unless a tag parts them."""
+    stops, words = sorted({anchor.offset for anchor in flat.anchors} | {len(flat.text)}), iter(flat.words)
+    for start, end in zip([0, *stops], stops if flat.words else (), strict=False):
+        for run in _RUN_OF_CODES.finditer(flat.text, start, end):
+            yield StandIn(run.span(), run[0], tuple(next(words) for _ in range(run[0].count(PLACE))))
+
+
+def _match(pair: Pair, source: Source) -> tuple[str, str]:
+    """A fuzzy match as the engine would have seen it, so that its stand-ins correspond to the sentence's."""
+    engine = source.setting.engine
+    first = Flat.of(protect_unspellable(protect(pair.source, ()), engine))
+    second = Flat.of(protect(pair.target, ()))
+    own = list(enumerate(_runs_of_codes(first), 1))
+    unused, edits = list(own), []
+    for run in _runs_of_codes(second):
+        same = [each for each in unused if [code.raw for code in each[1].codes] == [code.raw for code in run.codes]]
+        if same:
+            unused.remove(same[0])
+        edits.append((*run.span, f"X{same[0][0] if same else len(own) + 1}"))
+    target = Rewrite(second.text, edits).text
+    for number, run in unused:  # words that only the source side had to set aside
+        target = target.replace(run.codes[0].raw, f"X{number}", 1) if run.codes[0].raw else target
+    return plainer(Rewrite(first.text, ((*run.span, f"X{number}") for number, run in own)).text, engine), target

@@ -1,0 +1,111 @@
+"""Setting aside what a model would damage: placeholders, addresses, emoji, and words that it cannot spell."""
+
+import re
+import unicodedata
+from collections.abc import Iterator, Sequence
+
+from senmon.engines.engine import Engine
+from senmon.glossary.matching import Glossary, find_terms
+from senmon.text.flat import PLACE, Flat, set_aside
+from senmon.text.icu import split_message
+from senmon.text.markup import Code, Markup, Role
+from senmon.text.protected import Kind, protected_spans
+from senmon.text.words import UNSPACED, Span
+
+_Aside = tuple[int, int, Role]
+
+_SUFFIXES = "™®©℠†‡"  # they hang on a word that still needs translating
+# What a model may be shown in place of a character that it lacks. A space stands for anything invisible.
+_PLAINER = str.maketrans("‑‐‒―−‘‚‹›‟´ʼ", "---—-''''\"''")
+_CHUNK = re.compile(rf"(?:[^\W{UNSPACED}]|[\u0300-\u036f])+|\S")
+
+
+def protect(segment: Markup, glossaries: Sequence[Glossary]) -> Markup:
+    """Set aside what no engine may change. A glossary entry outranks a pattern, so `node.js` can have a term."""
+    if any(PLACE in part for part in segment.parts if isinstance(part, str)):
+        text = "".join(part if isinstance(part, str) else " " * (part.role is Role.WORD) for part in segment.parts)
+        segment = set_aside(segment, ((*found.span(), Role.WORD) for found in re.finditer(PLACE, text)))
+    text = Flat.of(segment).text
+    if pieces := split_message(text):
+        syntax = [(piece.start, piece.end, Role.BREAK) for piece in pieces if not piece.is_text]
+        numbers = [(*span, Role.WORD) for piece in pieces for span in piece.placeholders]
+        # The syntax vanishes from the flat text, so a pattern could otherwise run from one branch into the next.
+        inside = [span for piece in pieces if piece.is_text for span in _patterns(text, piece.start, piece.end, ())]
+        return set_aside(segment, _apart(syntax + numbers + inside))
+    spans = list(_patterns(text, 0, len(text), glossaries))
+    return set_aside(segment, spans) if spans else segment
+
+
+def protect_unspellable(sentence: Markup, engine: Engine, glossaries: Sequence[Glossary] = ()) -> Markup:
+    """Set aside the words and symbols that this engine would not see as they are, unless they are terms."""
+    text = Flat.of(sentence).text
+    lost = engine.unspellable(plainer(text, engine)) - {PLACE}
+    lost = {character for character in lost if not _is_harmless(character, engine)}
+    if not lost:
+        return sentence
+    shown, terms = plainer(text, engine), _term_spans(glossaries, text)
+    spans: list[_Aside] = []
+    for chunk in _CHUNK.finditer(shown):
+        start, end = chunk.span()
+        if lost.isdisjoint(chunk[0]) or any(first <= start and end <= last for first, last in terms):
+            continue
+        if chunk[0] in _SUFFIXES and text[start - 1 : start].strip():
+            spans.append((start, end, Role.MARK))
+        elif spans and spans[-1][2] is Role.WORD and not text[spans[-1][1] : start].strip():
+            spans[-1] = spans[-1][0], end, Role.WORD
+        else:
+            spans.append((start, end, Role.WORD))
+    return set_aside(sentence, spans)
+
+
+def plainer(text: str, engine: Engine) -> str:
+    """The text, at the same length, with rare typography and the accents of ordinary words as the engine knows them."""
+    lost = engine.unspellable(text) - {PLACE}
+    if not lost:
+        return text
+    text = text.translate({ord(character): character.translate(_PLAINER) for character in lost})
+
+    def without_accents(chunk: re.Match[str]) -> str:
+        bare = "".join(unicodedata.normalize("NFD", each)[0] if each in lost else each for each in chunk[0])
+        return bare if chunk[0].islower() and bare.isascii() and len(bare) > 3 else chunk[0]
+
+    return _CHUNK.sub(without_accents, text)
+
+
+def is_unnumbered(code: Code) -> bool:
+    """Whether a code is a placeholder such as %s, which is filled in turn and so must keep its order."""
+    return code.id < 0 and [kind for *_, kind in protected_spans(code.raw)] == [Kind.UNNUMBERED]
+
+
+def _is_harmless(character: str, engine: Engine) -> bool:
+    """Whether the tokenizer only changes a character's width or spacing, unlike the ² that it makes a 2."""
+    if character.isspace() or character in "…\u00ad\u200b\u200c\u200d\u200e\u200f\u2060\ufeff":
+        return True
+    is_width = unicodedata.decomposition(character).startswith(("<wide>", "<narrow>"))
+    return is_width and not engine.unspellable(unicodedata.normalize("NFKC", character))
+
+
+def _patterns(text: str, start: int, end: int, glossaries: Sequence[Glossary]) -> Iterator[_Aside]:
+    spans = [(start + first, start + last, kind) for first, last, kind in protected_spans(text[start:end])]
+    in_term = bytearray(len(text) if spans else 0)
+    for first, last in _term_spans(glossaries, text) if spans else ():
+        in_term[first:last] = b"\1" * (last - first)
+    for first, last, kind in spans:
+        if all(in_term[first:last]):
+            continue
+        if kind is Kind.EMOJI:  # it takes its space along, so that the sentence reads as if it were not there
+            yield first - (first > start and text[first - 1] == " "), last, Role.MARK
+        else:
+            yield first, last, Role.BREAK if kind is Kind.ESCAPE and text[first + 1] in "nrt" else Role.WORD
+
+
+def _term_spans(glossaries: Sequence[Glossary], text: str) -> list[Span]:
+    return [(each.start, each.end) for each in find_terms(glossaries, text) if each.targets and each.end]
+
+
+def _apart(spans: list[_Aside]) -> Iterator[_Aside]:
+    done = 0
+    for span in sorted(spans):
+        if span[0] >= done:
+            yield span
+            done = span[1]

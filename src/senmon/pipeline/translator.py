@@ -1,0 +1,186 @@
+"""The way into the pipeline, for Python programs and for the command line alike."""
+
+import os
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from functools import cache
+from itertools import accumulate, islice
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from senmon.engines.engine import Engine, SearchOptions, default_threads
+from senmon.errors import InputError, LanguageError, UsageError, WorkspaceError
+from senmon.glossary.matching import Glossary
+from senmon.glossary.terms import Term
+from senmon.pipeline.choosing import engine_for, settle_languages
+from senmon.pipeline.domains import AUTO, Choice, Domains
+from senmon.pipeline.pipeline import Pipeline, Segment
+from senmon.pipeline.recall import MODES, Recall
+from senmon.pipeline.results import Request, Translation
+from senmon.text.languages import normalise, serves
+from senmon.text.markup import Markup, Role
+
+if TYPE_CHECKING:
+    from senmon.workspace.workspace import Workspace
+
+LONGEST_SEGMENT = 100_000  # characters
+DEEPEST_TAGS = 100
+# For each thread. A batch ends on a few slow steps, so large ones are faster, but their results come later.
+_BATCH_SEGMENTS, _BATCH_CHARACTERS = 1024, 200_000
+
+Terms = Mapping[str, str] | Iterable[Term | tuple[str, str] | Mapping[str, Any]]
+
+
+class Translator:
+    """Translates one language pair. Any thread may call it, and it sees at once what its workspace learns.
+
+    `domain` is `auto`, `none`, or names joined by commas. `glossary` is a file or terms, which always apply. `memory`
+    is `full`, `exact` (no fuzzy matches) or `off`, and `exclude` holds the ids of stored pairs to treat as absent.
+    """
+
+    def __init__(
+        self,
+        workspace: "Workspace | None" = None,
+        *,
+        source: str | None = None,
+        target: str | None = None,
+        model: str | os.PathLike[str] | None = None,
+        engine: str | Engine | None = None,
+        domain: str = AUTO,
+        glossary: Terms | str | os.PathLike[str] = (),
+        beam: int = 4,
+        n_best: int = 1,
+        threads: int | None = None,
+        runtime: str = "auto",
+        memory: str = "full",
+        exclude: Collection[int] = (),
+    ) -> None:
+        if isinstance(engine, str):
+            raise WorkspaceError(f"The workspace has no engine named {engine!r}. For a pretrained model, use --model.")
+        if memory not in MODES:
+            raise UsageError(f"memory is {memory!r}. It must be one of {', '.join(MODES)}.")
+        self.source, self.target = (None if code is None else normalise(code) for code in (source, target))
+        self._workspace, self._model, self._engine = workspace, model and os.fspath(model), engine
+        self._domain, self._given_terms, self._runtime = domain, glossary, runtime
+        self._memory, self._exclude = memory, exclude
+        self._options = SearchOptions(
+            max(beam, n_best) if beam > 0 else beam, n_best, default_threads() if threads is None else threads
+        )
+        self._settled: tuple[Pipeline, Domains, Glossary] | None = None
+        if self.source and self.target:
+            self._settle(())
+
+    def translate(
+        self, text: str, *, domain: str | None = None, terms: Terms = (), context: Sequence[str] = ()
+    ) -> Translation:
+        """`context` holds earlier turns, oldest first. They help to choose the domain, and are not translated."""
+        return self.translate_batch([text], domain=domain, terms=terms, context=context)[0]
+
+    def translate_batch(
+        self,
+        items: Iterable[str | Request],
+        *,
+        domain: str | None = None,
+        terms: Terms = (),
+        context: Sequence[str] = (),
+    ) -> list[Translation]:
+        """Translate items that are independent of each other. The keywords apply to those that are plain strings."""
+        if isinstance(items, str):
+            raise UsageError("translate_batch takes a list of texts. For one text, call translate.")
+        listed, turns = _as_terms(terms), [context] if isinstance(context, str) else context
+        requests = (Request(item, domain, listed, turns) if isinstance(item, str) else item for item in items)
+        return list(self.translate_stream(requests))
+
+    def translate_stream(self, items: Iterable[str | Request]) -> Iterator[Translation]:
+        """Like `translate_batch`, but lazily and in bounded memory."""
+        for batch in self._batches(Request(item) if isinstance(item, str) else item for item in items):
+            segments = self._segments(batch, is_document=False)
+            yield from self._settle(())[0].translate(segments)
+
+    def translate_documents(self, documents: Iterable[Sequence[Request]]) -> Iterator[Translation]:
+        """Translate the segments of several documents, in order. Those of one document are each other's context."""
+        segments = [each for document in documents if document for each in self._segments(document, is_document=True)]
+        waiting = iter(segments)
+        for batch in self._batches(segment.request for segment in segments):
+            yield from self._settle(())[0].translate(list(islice(waiting, len(batch))))
+
+    def _batches(self, requests: Iterable[Request]) -> Iterator[list[Request]]:
+        batch, characters, threads = [], 0, self._options.threads
+        for request in requests:
+            batch.append(request)
+            characters += len(str(request.source))
+            if len(batch) >= _BATCH_SEGMENTS * threads or characters >= _BATCH_CHARACTERS * threads:
+                yield batch
+                batch, characters = [], 0
+        if batch:
+            yield batch
+
+    def _segments(self, requests: Sequence[Request], is_document: bool) -> list[Segment]:
+        sources = [_within_limits(request.source) for request in requests]
+        texts = [source.plain for source in sources]
+        pipeline, domains, given = self._settle(texts)
+        choices = domains.choose(requests, texts, self._domain, is_document)
+
+        def glossaries(request: Request, choice: Choice) -> list[Glossary]:
+            own = Glossary(request.terms, pipeline.source, pipeline.target, insistent=True) if request.terms else None
+            return [*filter(None, (own, given)), *domains.glossaries(choice)]
+
+        return [
+            Segment(request, source, choice, glossaries(request, choice))
+            for request, source, choice in zip(requests, sources, choices, strict=True)
+        ]
+
+    def _settle(self, texts: Iterable[str]) -> tuple[Pipeline, Domains, Glossary]:
+        """All that depends on the languages, which the first texts may have to reveal."""
+        if not self._settled:
+            workspace = self._workspace
+            source, target = settle_languages(workspace, self.source, self.target, self._model, texts)
+            if serves(source, target):
+                raise LanguageError(f"The source and the target are both {source}. Check --from and --to.")
+            if workspace:
+                workspace.config  # noqa: B018 (a broken senmon.toml is reported even if the memory has every line)
+
+            @cache
+            def engine(domain: str | None) -> Engine:
+                return self._engine or engine_for(workspace, source, target, domain, self._model, self._runtime)
+
+            recall = Recall(workspace, source, target, self._memory, self._exclude)
+            given = Glossary(_read_terms(self._given_terms, source, target), source, target)
+            pipeline = Pipeline(source, target, recall, engine, self._options)
+            self.source, self.target, self._settled = (
+                source,
+                target,
+                (pipeline, Domains(workspace, source, target), given),
+            )
+        return self._settled
+
+
+def _within_limits(source: str | Markup) -> Markup:
+    if len(text := str(source)) > LONGEST_SEGMENT:
+        raise InputError(f"The text {text[:40]!r}… has over {LONGEST_SEGMENT:,} characters. Split it into paragraphs.")
+    markup = Markup.parse(source) if isinstance(source, str) else source
+    depths = accumulate((code.role is Role.OPEN) - (code.role is Role.CLOSE) for code in markup.codes)
+    if max(depths, default=0) > DEEPEST_TAGS:
+        raise InputError(f"The text {markup.plain[:40]!r} has tags nested over {DEEPEST_TAGS} deep. Simplify them.")
+    return markup
+
+
+def _read_terms(glossary: Terms | str | os.PathLike[str], source: str, target: str) -> list[Term]:
+    if not isinstance(glossary, str | os.PathLike):
+        return _as_terms(glossary)
+    from senmon.exchange.reading import read_terms
+
+    return read_terms(Path(glossary), source, target)
+
+
+def _as_terms(terms: Terms) -> list[Term]:
+    """Terms as a program may write them: a mapping, pairs, or the objects of a record."""
+
+    def as_term(item: Term | tuple[str, str] | Mapping[str, Any]) -> Term:
+        if isinstance(item, Term):
+            return item
+        parts = (item.get("source"), item.get("target")) if isinstance(item, Mapping) else item
+        if isinstance(parts, str) or len(parts) != 2 or not isinstance(parts[1], str) or not parts[1].strip():
+            raise UsageError(f'{item!r} is not a term. Give a source and a target, as in {{"valve": "Ventil"}}.')
+        return Term(parts[0] or "", parts[1])
+
+    return [as_term(item) for item in (terms.items() if isinstance(terms, Mapping) else terms)]
