@@ -9,9 +9,9 @@ from threading import Thread
 from typing import NamedTuple
 
 from senmon.errors import InputError
+from senmon.pipeline.translator import LONGEST_SEGMENT
 
-MAX_LINE_BYTES = 1_000_000
-
+_LONGEST_LINE_BYTES = 4 * LONGEST_SEGMENT + 4  # no line within the limit takes more
 _READ_BYTES = 1 << 16
 _BATCH_BYTES = 1 << 19
 _BUFFER_BYTES = 4096  # a program that writes this much at once is emptying a buffer, and more is about to follow
@@ -28,7 +28,7 @@ def line_batches(descriptor: int, name: str) -> Iterator[list[Line]]:
     number, rest = 0, b""
     for data in _arrivals(descriptor):
         *complete, rest = (rest + data).split(b"\n")
-        if (rest and not data) or len(rest) > MAX_LINE_BYTES:
+        if (rest and not data) or len(rest) > _LONGEST_LINE_BYTES:
             complete.append(rest)
         batch: list[Line] = []
         try:
@@ -44,8 +44,8 @@ def line_batches(descriptor: int, name: str) -> Iterator[list[Line]]:
 
 
 def _decode(raw: bytes, number: int, name: str) -> Line:
-    if len(raw) > MAX_LINE_BYTES:
-        raise InputError(f"{name}: line {number} is longer than the limit of {MAX_LINE_BYTES:,} bytes. Split it.")
+    if len(raw) > LONGEST_SEGMENT and len(raw.decode("utf-8-sig", "replace").removesuffix("\r")) > LONGEST_SEGMENT:
+        raise InputError(f"{name}: line {number} is longer than the limit of {LONGEST_SEGMENT:,} characters. Split it.")
     try:
         text = (raw.removeprefix(BOM_UTF8) if number == 1 else raw).decode()
     except UnicodeDecodeError as error:

@@ -12,13 +12,14 @@ from senmon.text.languages import normalise
 def score_files(hypotheses: Path, references: Sequence[Path], language: str) -> dict[str, Score]:
     scorer = Scorer(language)
     lines, *wanted = (_lines(path, normalise(language)) for path in (hypotheses, *references))
+    count = min(map(len, (lines, *wanted)))
     for path, reference in zip(references, wanted, strict=True):
-        if len(reference) != len(lines):
+        if len(reference) != len(lines) and any(lines[count:] + reference[count:]):  # blank lines may trail
             raise InputError(
                 f"{hypotheses} has {len(lines)} lines, but {path} has {len(reference)}. "
                 "Give one line for each segment in both, empty ones included."
             )
-    return scorer.score(lines, *wanted)
+    return scorer.score(lines[:count], *(reference[:count] for reference in wanted))
 
 
 def _lines(path: Path, language: str) -> list[str]:

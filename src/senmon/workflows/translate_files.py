@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cache
 from itertools import islice
 from typing import Protocol
 
@@ -47,15 +48,18 @@ def translate_files(
 ) -> Iterator[Outcome]:
     """Translate each file and write its output. `update` keeps what an existing output still has right."""
     source, target = source and normalise(source), target and normalise(target)
-    translators: dict[_Languages, Translator] = {}
+    translator_between = cache(translator_for)
     waiting: dict[_Languages, list[Draft]] = defaultdict(list)
     segments = size = 0
 
     def flush() -> Iterator[Outcome]:
         for pair, drafts in waiting.items():
-            if pair not in translators:
-                translators[pair] = translator_for(source=pair[0], target=pair[1])
-            yield from _translate(drafts, translators[pair])
+            try:
+                translator = translator_between(source=pair[0], target=pair[1])
+            except LanguageError as error:
+                yield from (_failure(draft.job, error) for draft in drafts)
+            else:
+                yield from _translate(drafts, translator)
         waiting.clear()
 
     for job in jobs:
