@@ -1,6 +1,7 @@
 """CPU time to read a document and write it back with every segment changed, at two sizes."""
 
 import argparse
+import gc
 import time
 from io import BytesIO
 from zipfile import ZipFile
@@ -61,6 +62,8 @@ def main() -> None:
             document.render([Markup.of([*segment.source.parts, "!"]) for segment in document.segments], "de")
             seconds = time.process_time() - start
             print(f"{kind.__name__:17} {size:4} MB {len(document.segments):7} segments {seconds:6.2f} s")
+            del document
+            gc.collect()  # or the next sample pays for it
 
 
 if __name__ == "__main__":
