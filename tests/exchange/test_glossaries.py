@@ -45,6 +45,7 @@ def test_a_cell_may_list_synonyms_unless_the_mark_is_part_of_the_term(read):
     terms = read("valve\tVentil; Absperrorgan\nTL;DR\tTL;DR\nmobile\tHandy\tbanned\n")
     assert [term[1] for term in terms] == ["Ventil", "Absperrorgan", "TL;DR", "Handy"]
     assert terms[-1][2] == "banned"
+    assert [term[1] for term in read("oil\tÖl (kalt; rein)\nR and D\tF&amp;E\n")] == ["Öl (kalt; rein)", "F&amp;E"]
 
 
 def test_an_omegat_glossary_has_comments_repeated_sources_and_bans_in_its_notes(read):

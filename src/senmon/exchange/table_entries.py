@@ -13,6 +13,7 @@ from senmon.memory.pairs import Pair
 
 # A note such as "×ユーザ、ユーザ様（old style）" bans words, as Japanese style guides do; "3 × 4" does not.
 _CROSSED_OUT = re.compile(r"(?:^× ?|(?<=\s)×)([^\s\d（(][^（(]*)")
+_ENTITY = re.compile(r"&#?\w+;")
 
 
 def as_pairs(lines: Iterable[Line | Entry]) -> Iterator[Entry]:
@@ -81,8 +82,15 @@ def _synonyms(cells: list[str], other_side: str) -> list[str]:
     """Split at | and ;, unless the other side has the same mark, which makes it part of the term."""
     for mark in "|;":
         if mark not in other_side:
-            cells = [word for cell in cells for word in cell.split(mark)]
+            cells = [word for cell in cells for word in _split(cell, mark)]
     return list(dict.fromkeys(word for cell in cells if (word := cell.strip())))
+
+
+def _split(cell: str, mark: str) -> list[str]:
+    """A mark inside brackets, or at the end of an entity such as `&amp;`, separates nothing."""
+    words = cell.split(mark)
+    is_list = all(word.count("(") == word.count(")") for word in words) and not _ENTITY.search(cell)
+    return words if is_list else [cell]
 
 
 def _is_yes(cell: str) -> bool:
