@@ -106,6 +106,7 @@ def test_the_workspace_settles_languages_only_while_it_has_one_pair(learn, recal
         learn("a.tsv", BASE, source=None, target=None)
     learn("a.tsv", BASE)
     assert learn("b.tsv", FIX, source=None, target=None).languages == [("en", "de")]
+    assert learn("b.po", 'msgid "Yes"\nmsgstr "Ja"\n', source=None, target=None).languages == [("en", "de")]
     assert learn("c.tsv", "en\tfr\nYes\tOui\n", source=None, target=None).languages == [("en", "fr")]
     assert learn("d.txt", "Hello.\n", source=None, target=None).languages == [("en", "")]
     with pytest.raises(LanguageError, match="--to"):

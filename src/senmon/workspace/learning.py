@@ -89,7 +89,7 @@ def settled(read: Read, given: Languages, usual: Sequence[tuple[str, str]]) -> I
     """Read in the given languages. If the file needs more, use the one pair of the workspace that fits them."""
     try:
         return _started(read(given))
-    except LanguageError as unsettled:
+    except (LanguageError, UsageError) as unsettled:
         fitting = [pair for pair in usual if given.accept(*pair)]
         fitting = fitting or [(target, source) for source, target in usual if given.accept(target, source)]
         sources, targets = ({pair[side] for pair in fitting} for side in (0, 1))
@@ -99,7 +99,7 @@ def settled(read: Read, given: Languages, usual: Sequence[tuple[str, str]]) -> I
             raise
         try:
             return _started(read(completed))
-        except LanguageError:
+        except (LanguageError, UsageError):
             raise unsettled from None
 
 
