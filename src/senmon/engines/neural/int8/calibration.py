@@ -16,7 +16,6 @@ from senmon.engines.neural.vocabulary import Vocabulary
 RANK = 128  # of the output layer's estimate
 _FULL_RANK_SIZE = 2_000_000  # an output layer with fewer weights gains nothing from an estimate
 _SENTENCES = 400
-SMOOTH = True
 
 
 class _Observer(Int8Decoder):
@@ -43,8 +42,6 @@ def calibrated(model: Architecture, vocabulary: Vocabulary, prefix: Sequence[int
 
     def balanced(name: str, matrix: Floats, bias: Floats) -> Linear:
         """Centre each input, and share its range with its weights, as SmoothQuant (Xiao et al. 2023) does."""
-        if not SMOOTH:
-            return evenly(name, matrix, bias)
         count, total, squares = observer.moments[id(drafts[name])]
         centre = total / count
         spread, reach = np.sqrt(np.maximum(squares / count - centre**2, 0)), np.sqrt(np.square(matrix).mean(axis=0))
@@ -73,17 +70,14 @@ def _full_rank(layer: Affine) -> tuple[Affine, Affine]:
 def _low_rank(layer: Affine, states: Floats) -> tuple[Affine, Affine]:
     """Two thin products whose result is close to the logits, up to a constant, for centred states like these."""
     variances, axes = np.linalg.eigh(np.cov(states.T))
-    spread = np.sqrt(np.maximum(variances, 0) + 0.02 * np.median(variances) + 1e-12)
+    spread = np.sqrt(np.maximum(variances, 0) + np.median(variances) + 1e-12)  # real text varies more than a sample
     whitened = layer.weight @ (axes * spread).astype(np.float32)  # without whitening, the best token is often missed
     basis = np.linalg.eigh(whitened.T @ whitened)[1][:, ::-1]
     kept, lost = np.hsplit(whitened @ basis, [RANK])
     share = np.sqrt(kept.std(axis=0))  # of the range, between the two 8-bit factors
     project = (axes / spread @ basis[:, :RANK] * share).T.astype(np.float32)
     # The tokens that the estimate knows least about get the benefit of two standard deviations of doubt.
-    prior = layer.bias + DOUBT * np.linalg.norm(lost, axis=1)
+    prior = layer.bias + 2 * np.linalg.norm(lost, axis=1)
     return Affine(project, np.zeros(RANK, np.float32)), Affine(
         (kept / share).astype(np.float32), prior.astype(np.float32)
     )
-
-
-DOUBT = 2

@@ -33,7 +33,7 @@ from senmon.engines.neural.int8.simd import (
 from senmon.engines.neural.runtime import LONGEST
 
 BUCKETS = 1024
-CANDIDATES = 192
+CANDIDATES = 448
 IMPOSSIBLE = -1e9  # the logit of a token that must never be written
 _KEYS = 2 * BUCKETS
 _TURN_BITS = 0xFF  # an estimate's lowest bits are replaced by t // BUCKETS, which makes it a key
