@@ -27,7 +27,14 @@ from senmon.text.words import Span
 _LONGEST_WHOLE = 70  # words; models leave parts of longer sentences out
 _CLAUSE = 40
 _SHORTEST_TO_CUT = 10
-_GRAVITY = {"term": 8, "banned-term": 8, "placeholder": 4, "number": 4, "length-limit": 4}  # any other fault is 2
+_GRAVITY = {
+    "term": 8,
+    "banned-term": 8,
+    "term-appended": 6,
+    "placeholder": 4,
+    "number": 4,
+    "length-limit": 4,
+}  # any other fault is 2
 _CUTTING_MENDS = {"omission", "repetition", "number", "length-limit", "placeholder", "untranslated"}
 _CLAUSE_END = re.compile(r"[\s.,;:。、]*$")
 
@@ -105,7 +112,9 @@ def _climb(source: Source) -> Job[list[Draft]]:
         yield from then(shown=unmet(best))
     if has("term", "banned-term", "placeholder"):
         yield from then(shown=approach.shown | unmet(latest), forced=True)
-    if has("term", "term-placement") or (approach.shown and has("repetition", "untranslated", "length-limit")):
+    if has("term", "term-appended", "term-placement") or (
+        approach.shown and has("repetition", "untranslated", "length-limit")
+    ):
         wanted = frozenset(term for term in source.terms if term.required and term.source)
         yield from then(hidden=wanted, forced=any(term.banned or not term.source for term in source.terms))
     if best[0].faults or has("term", "banned-term"):

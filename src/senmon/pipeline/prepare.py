@@ -87,7 +87,7 @@ def prepare(source: Source, approach: Approach) -> Prepared:
     replaced = {each.span: f"X{number}" for number, each in stand_ins.items()}
     required = [Requirement(name, span) for span, name in replaced.items()]
     for term in source.terms:
-        if term.targets and (span := _span(term)) not in replaced:
+        if term.targets and (span := span_of(term)) not in replaced:
             form = form_to_show(term.targets[0], term, text)
             if span and term in approach.shown:
                 replaced[span] = form
@@ -109,7 +109,7 @@ def prepare(source: Source, approach: Approach) -> Prepared:
     return Prepared(sentence, rewrite, stand_ins, added_stop)
 
 
-def _span(term: Occurrence) -> Span | None:
+def span_of(term: Occurrence) -> Span | None:
     return None if term.start is None or term.end is None else (term.start, term.end)
 
 
@@ -118,7 +118,7 @@ def _stand_ins(source: Source, approach: Approach) -> list[StandIn]:
     engine, text = source.setting.engine, source.text
     found = list(_runs_of_codes(source.flat))
     for term in source.terms:
-        if term.targets and (span := _span(term)):
+        if term.targets and (span := span_of(term)):
             form = form_to_show(term.targets[0], term, text)
             is_hard = term in approach.shown and (engine.unspellable(form) or engine.unwritable(form))
             is_hard = is_hard or engine.unspellable("".join(text[span[0] : span[1]].split()))

@@ -8,7 +8,7 @@ import numpy as np
 from senmon.engines.engine import Alignment, Hypothesis
 from senmon.glossary.verification import Verdict, verify
 from senmon.pipeline.checks import check
-from senmon.pipeline.prepare import STAND_IN, Prepared, Source, StandIn
+from senmon.pipeline.prepare import STAND_IN, Prepared, Source, StandIn, span_of
 from senmon.pipeline.protection import is_unnumbered
 from senmon.pipeline.results import Notice
 from senmon.pipeline.tags import Links, place_tags
@@ -48,8 +48,7 @@ def restore(source: Source, prepared: Prepared, hypothesis: Hypothesis) -> Draft
     if not hypothesis.complete:
         faults.append(Notice("length-limit", "The translation reached the length limit, and is cut short."))
     if hypothesis.appended:
-        faults.append(Notice("term-placement", "A required phrase found no place, and stands at the end."))
-    faults += check(source.text, rewrite.text, setting.source, setting.target)
+        faults.append(Notice("term-appended", "A required phrase found no place, and stands at the end."))
 
     flat, links = Flat(rewrite.text, tuple(words)), None
     if prepared.sentence.aligned:
@@ -61,7 +60,19 @@ def restore(source: Source, prepared: Prepared, hypothesis: Hypothesis) -> Draft
         faults += [Notice("tag", f"No words were found for {code.raw or 'some formatting'}.") for code in emptied[:1]]
     markup = _styled(flat.markup(), source)
     final = Flat.of(markup).text if source.in_capitals else flat.text
-    return Draft(flat, links, verify(source.terms, final, setting.target), faults, markup)
+    verdict = verify(source.terms, final, setting.target)
+    return Draft(flat, links, verdict, faults + _damage(source, flat.text, verdict), markup)
+
+
+def _damage(source: Source, text: str, verdict: Verdict) -> list[Notice]:
+    """What the checks find, less what the glossary asked for: thiamine may become Vitamin B1, or a long name short."""
+    languages = source.setting.source, source.setting.target
+    found = check(source.text, text, *languages)
+    used = [(*span, use.target) for use in verdict.uses if use.met and (span := span_of(use.occurrence))]
+    if not found or not used:
+        return found
+    confirmed = {notice.code for notice in check(Rewrite(source.text, used).text, text, *languages)}
+    return [notice for notice in found if notice.code in confirmed]
 
 
 def _repaired(text: str, source: Source, prepared: Prepared) -> str:
@@ -126,7 +137,8 @@ def _links(source: Source, prepared: Prepared, hypothesis: Hypothesis, rewrite: 
     if alignment is None:
         alignment = _diagonal(len(prepared.sentence.text), len(hypothesis.text))
     alignment = alignment._replace(target=[rewrite.moved(span) for span in alignment.target])
-    return Links.between(source.flat.text, rewrite.text, alignment, prepared.rewrite)
+    languages = source.setting.source, source.setting.target
+    return Links.between((source.flat.text, rewrite.text), languages, alignment, prepared.rewrite)
 
 
 def _diagonal(source_length: int, target_length: int) -> Alignment:

@@ -8,11 +8,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from senmon.engines.engine import Alignment, overlaps
-from senmon.text.flat import Anchor, Flat, Rewrite
+from senmon.text.flat import PLACE, Anchor, Flat, Rewrite
 from senmon.text.markup import Code, Role
+from senmon.text.rules import rules_for
 from senmon.text.words import WORD, Span
 
-_SHARPNESS = 2  # attention spills onto neighbours; raising it to this power gives the spill less say
+_SHARPNESS = 1.25  # attention spills onto neighbours; raising it to this power gives the spill less say
+# An article looks at its noun and a comma at anything, so a link between unlike kinds of word is discounted.
+# Rows are the target's kinds and columns the source's.
+_PUNCTUATION, _FUNCTION_WORD, _CONTENT_WORD = range(3)
+_AFFINITY = np.array([[1, 0.05, 0.05], [0.3, 1, 0.1], [0.05, 1, 1]], np.float32)
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,25 +27,37 @@ class Links:
     source: list[Span]
     words: list[Span]
     weights: NDArray[np.float32]  # [words, source]
+    source_kinds: NDArray[np.intp]
+    kinds: NDArray[np.intp]
 
     @classmethod
-    def between(cls, source_text: str, target_text: str, alignment: Alignment, seen_as: Rewrite) -> Self:
+    def between(
+        cls, texts: tuple[str, str], languages: tuple[str, str], alignment: Alignment, seen_as: Rewrite
+    ) -> Self:
         """`seen_as` leads from the source text to the one that the alignment's source spans are in."""
-        source, target = ([word.span() for word in WORD.finditer(text)] for text in (source_text, target_text))
+        (source, source_kinds), (target, target_kinds) = map(_words, texts, languages)
         pieces = alignment.weights @ overlaps(alignment.source, [seen_as.moved(span) for span in source])
         weights = (overlaps(target, alignment.target) @ pieces) ** _SHARPNESS + 1e-12
-        return cls(source, target, weights / weights.sum(axis=1, keepdims=True))
+        weights *= _AFFINITY[np.ix_(target_kinds, source_kinds)]
+        return cls(source, target, weights / weights.sum(axis=1, keepdims=True), source_kinds, target_kinds)
 
     def tie(self, target: Span, source: Span) -> None:
         """Record what is known for certain."""
         self.weights[overlaps([target], self.words)[0] > 0] = overlaps([source], self.source)[0]
 
     def shares(self, span: Span) -> NDArray[np.float32]:
-        return self.weights[:, overlaps([span], self.source)[0] > 0].sum(axis=1)
+        return self.weights[:, self._within(span)].sum(axis=1)
+
+    def _within(self, span: Span) -> NDArray[np.bool_]:
+        return overlaps([span], self.source)[0] > 0
 
     def run(self, span: Span, free: Sequence[int]) -> range:
         """The adjacent `free` words that owe most to a source span: one at least, if any is free."""
         gains = self.shares(span) - 0.5
+        if (
+            _PUNCTUATION not in self.source_kinds[self._within(span)]
+        ):  # punctuation comes in only between words, as the source has none
+            gains[self.kinds == _PUNCTUATION] = -0.51
         best, best_total, first, total = range(0), -np.inf, 0, 0.0
         for previous, word in zip([-2, *free], free, strict=False):
             first, total = (first, total) if word == previous + 1 and total > 0 else (word, 0.0)
@@ -53,6 +70,17 @@ class Links:
         """The number of words that best parts what came before a source offset from what came after it."""
         totals = np.concatenate([[0], np.cumsum(self.shares((0, offset)) - 0.5)])
         return max(allowed, key=totals.__getitem__)
+
+
+def _words(text: str, language: str) -> tuple[list[Span], NDArray[np.intp]]:
+    words, slight = list(WORD.finditer(text)), rules_for(language).function_words
+
+    def kind(word: str) -> int:
+        if word.lower() in slight:
+            return _FUNCTION_WORD
+        return _CONTENT_WORD if word[0].isalnum() or word == PLACE else _PUNCTUATION
+
+    return [word.span() for word in words], np.array([kind(word[0]) for word in words], np.intp)
 
 
 @dataclass(slots=True)

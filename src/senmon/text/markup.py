@@ -64,7 +64,10 @@ class Markup:
         return "".join(part if isinstance(part, str) else part.raw for part in self.parts)
 
 
-_TAG = re.compile(r"""<(/?)([A-Za-z][\w:.-]*|\d+)(?:\s+[\w:.@-]+(?:\s*=\s*(?:"[^"<]*"|'[^'<]*'|[^\s"'<>]+))?)*\s*/?>""")
+_NAME = r"[\w:.@-]++"
+_VALUED = rf"""\s+{_NAME}\s*=\s*(?:"[^"<]*"|'[^'<]*'|[^\s"'<>]+?(?=\s|/?>))"""
+# Bare words may only follow an attribute with a value, or `<name of the file>` would pass for a tag.
+_TAG = re.compile(rf"<(/?)([A-Za-z][\w:.-]*+|\d++)(?:{_VALUED}(?:{_VALUED}|\s+{_NAME})*+)?\s*/?>")
 # These elements are one code, with all that is in them.
 _CODE_TAGS = frozenset({"code", "kbd", "samp", "pre", "script", "style"})
 _UNTRANSLATED = re.compile(r"""\stranslate=["']?no\b|\sclass=["'][^"']{0,200}\bnotranslate\b""")

@@ -7,6 +7,8 @@ from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
+import numpy as np
+
 from senmon.engines.engine import Alignment, Hypothesis, SearchOptions, Sentence
 from senmon.engines.neural.constraints import Constraints, Phrase
 from senmon.engines.neural.datastore import Datastores
@@ -101,7 +103,10 @@ class NeuralEngine:
             return Hypothesis(self._vocabulary.decode(found.tokens), found.score, found.complete, found.appended)
         text, target = self._vocabulary.decode_with_offsets(found.tokens)
         # Idle heads rest on the prefix and the end of sentence, which says nothing about the words.
-        weights = found.attention[:, len(self._prefix) : -1] + 1e-9
+        steps = found.attention[:, len(self._prefix) : -1] + 1e-9
+        # Some layers look at the source of the token being written, and others at that of the one just read (Chen et
+        # al. 2020). A token's own source is what both of its steps look at.
+        weights = np.sqrt(steps[:-1] * steps[1:])
         alignment = Alignment(self._vocabulary.source_offsets(sentence.text), target, weights / weights.sum(1)[:, None])
         return Hypothesis(text, found.score, found.complete, found.appended, alignment)
 

@@ -32,7 +32,7 @@ class Found(NamedTuple):
     score: float  # log-probability for each token
     complete: bool  # false if the length limit cut it short
     appended: bool  # a required phrase found no place, and was added after the end
-    attention: Floats | None  # [tokens, source positions]
+    attention: Floats | None  # [steps, source positions]; the last step wrote the end of sentence
 
 
 @dataclass(eq=False)
@@ -230,7 +230,7 @@ class BeamSearch:
         while trail:
             attention.append(trail[0])
             trail = trail[1]
-        tokens, aligned = rows.history[row, 1:length].tolist(), np.array(attention[:0:-1]) if attention else None
+        tokens, aligned = rows.history[row, 1:length].tolist(), np.array(attention[::-1]) if attention else None
         appended = bool(rows.progress[row] and rows.progress[row].appended)
         problem.found.append(Found(tokens, float(score / length), bool(token == self._eos), appended, aligned))
         self._best_finished[slot] = max(self._best_finished[slot], score)
