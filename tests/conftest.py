@@ -1,6 +1,7 @@
 import os
 import subprocess
 import sys
+from contextlib import suppress
 
 import pytest
 from hypothesis import settings
@@ -34,3 +35,23 @@ def small_model():
     name = "google-t5/t5-small"
     Translator(source="en", target="de", model=name, runtime="int8").translate("Close the valve.")
     return name
+
+
+@pytest.fixture
+def private_cache(tmp_path, monkeypatch):
+    """Keep conversions of throwaway models out of the user's cache, but share its compiled kernels."""
+    from senmon.files import cache_folder
+
+    kernels, private = cache_folder() / "kernels", tmp_path / "cache"
+    kernels.mkdir(parents=True, exist_ok=True)
+    private.mkdir()
+    with suppress(OSError):  # Windows may forbid links, which only costs a compilation
+        (private / "kernels").symlink_to(kernels, target_is_directory=True)
+    monkeypatch.setenv("SENMON_CACHE", str(private))
+
+
+@pytest.fixture(scope="session")
+def translator(small_model):
+    from senmon import Translator
+
+    return Translator(source="en", target="de", model=small_model, runtime="int8")

@@ -60,7 +60,7 @@ class Alignment(NamedTuple):
 
     def shares(self, span: Span) -> NDArray[np.float32]:
         """How much each piece of the translation owes to one part of the source."""
-        return self.weights[:, [start < span[1] and span[0] < end for start, end in self.source]].sum(axis=1)
+        return self.weights @ touched(self.source, span)
 
 
 @dataclass(frozen=True, slots=True)
@@ -88,8 +88,13 @@ class Engine(Protocol):
         """The characters of a target text that the engine cannot write."""
 
 
+def touched(pieces: Sequence[Span], span: Span) -> NDArray[np.bool_]:
+    return np.array([start < span[1] and span[0] < end for start, end in pieces], bool)
+
+
 def overlaps(first: Sequence[Span], second: Sequence[Span]) -> NDArray[np.float32]:
     """[first, second]: how each of the first spans is shared among the second ones that it touches."""
     a, b = np.reshape(first, (-1, 1, 2)), np.reshape(second, (1, -1, 2))
     touching = ((a[..., 0] < b[..., 1]) & (b[..., 0] < a[..., 1])).astype(np.float32)
-    return touching / np.maximum(touching.sum(axis=1, keepdims=True), 1)
+    touching /= np.maximum(touching.sum(axis=1, keepdims=True), 1)
+    return np.asarray(touching)

@@ -39,7 +39,9 @@ def _carried(sentence: Sentence, middle: Hypothesis, halfway: dict[Sentence, Hyp
     def carried(requirement: Requirement) -> Requirement:
         if not (requirement.span and middle.alignment and middle.alignment.target):
             return Requirement(requirement.phrase)
-        return requirement._replace(span=middle.alignment.target[middle.alignment.shares(requirement.span).argmax()])
+        return requirement._replace(
+            span=middle.alignment.target[int(middle.alignment.shares(requirement.span).argmax())]
+        )
 
     matches = ((halfway.get(Sentence(source)), target) for source, target in sentence.matches)
     return replace(

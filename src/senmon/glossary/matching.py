@@ -25,6 +25,10 @@ class Occurrence:
     banned: tuple[str, ...] = ()
     inflected: bool = False  # the text has another form of the source term, such as its plural
 
+    @property
+    def span(self) -> Span | None:
+        return None if self.start is None or self.end is None else (self.start, self.end)
+
 
 @dataclass(frozen=True, slots=True)
 class _Hit:

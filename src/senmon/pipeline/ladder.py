@@ -165,7 +165,7 @@ def combined(outcomes: Sequence[Outcome], join: Callable[[list[Markup]], Markup]
 
 def _clause_spans(text: str, setting: Setting, most_words: int) -> list[Span]:
     """Clauses, joined again wherever a cut would part the words of a term."""
-    terms = [(term.start or 0, term.end or 0) for term in find_terms(setting.glossaries, text)]
+    terms = [term.span for term in find_terms(setting.glossaries, text) if term.span]
     spans: list[Span] = []
     for start, end in clause_spans(text, setting.source, most_words):
         if spans and any(first < start < last for first, last in terms):

@@ -87,7 +87,7 @@ def prepare(source: Source, approach: Approach) -> Prepared:
     replaced = {each.span: f"X{number}" for number, each in stand_ins.items()}
     required = [Requirement(name, span) for span, name in replaced.items()]
     for term in source.terms:
-        if term.targets and (span := span_of(term)) not in replaced:
+        if term.targets and (span := term.span) not in replaced:
             form = form_to_show(term.targets[0], term, text)
             if span and term in approach.shown:
                 replaced[span] = form
@@ -109,16 +109,12 @@ def prepare(source: Source, approach: Approach) -> Prepared:
     return Prepared(sentence, rewrite, stand_ins, added_stop)
 
 
-def span_of(term: Occurrence) -> Span | None:
-    return None if term.start is None or term.end is None else (term.start, term.end)
-
-
 def _stand_ins(source: Source, approach: Approach) -> list[StandIn]:
     """In the order of the sentence. A term that the engine cannot read or write is hidden, not shown."""
     engine, text = source.setting.engine, source.text
     found = list(_runs_of_codes(source.flat))
     for term in source.terms:
-        if term.targets and (span := span_of(term)):
+        if term.targets and (span := term.span):
             form = form_to_show(term.targets[0], term, text)
             is_hard = term in approach.shown and (engine.unspellable(form) or engine.unwritable(form))
             is_hard = is_hard or engine.unspellable("".join(text[span[0] : span[1]].split()))

@@ -17,6 +17,7 @@ _Aside = tuple[int, int, Role]
 _SUFFIXES = "™®©℠†‡"  # they hang on a word that still needs translating
 # What a model may be shown in place of a character that it lacks. A space stands for anything invisible.
 _PLAINER = str.maketrans("‑‐‒―−‘‚‹›‟´ʼ", "---—-''''\"''")
+_BRACKETED = re.compile(r"<[^\W\d][^<>]{0,200}(?<!\s)>|\{[^\W\d][^{}]{0,200}\}")
 _CHUNK = re.compile(rf"(?:[^\W{UNSPACED}]|[\u0300-\u036f])+|\S")
 
 
@@ -38,12 +39,21 @@ def protect(segment: Markup, glossaries: Sequence[Glossary]) -> Markup:
 
 def protect_unspellable(sentence: Markup, engine: Engine, glossaries: Sequence[Glossary] = ()) -> Markup:
     """Set aside the words and symbols that this engine would not see as they are, unless they are terms."""
-    text = Flat.of(sentence).text
+    flat = Flat.of(sentence)
+    text = flat.text
     lost = engine.unspellable(plainer(text, engine)) - {PLACE}
     lost = {character for character in lost if not _is_harmless(character, engine)}
     if not lost:
         return sentence
     shown, terms = plainer(text, engine), _term_spans(glossaries, text)
+    for found in _BRACKETED.finditer(text):  # they are placed like tags, or the model would drop the one that it knows
+        start, end = found.span()
+        is_clear = not any(start < offset < end for offset, _ in flat.anchors) and not any(
+            a <= start < b or a < end <= b for a, b in terms
+        )
+        if is_clear and text[start] in lost:
+            sentence = set_aside(sentence, [(start, start + 1, Role.OPEN), (end - 1, end, Role.CLOSE)])
+            return protect_unspellable(sentence, engine, glossaries)
     spans: list[_Aside] = []
     for chunk in _CHUNK.finditer(shown):
         start, end = chunk.span()
@@ -100,7 +110,7 @@ def _patterns(text: str, start: int, end: int, glossaries: Sequence[Glossary]) -
 
 
 def _term_spans(glossaries: Sequence[Glossary], text: str) -> list[Span]:
-    return [(each.start, each.end) for each in find_terms(glossaries, text) if each.targets and each.end]
+    return [each.span for each in find_terms(glossaries, text) if each.targets and each.span]
 
 
 def _apart(spans: list[_Aside]) -> Iterator[_Aside]:

@@ -8,7 +8,7 @@ import numpy as np
 from senmon.engines.engine import Alignment, Hypothesis
 from senmon.glossary.verification import Verdict, verify
 from senmon.pipeline.checks import check
-from senmon.pipeline.prepare import STAND_IN, Prepared, Source, StandIn, span_of
+from senmon.pipeline.prepare import STAND_IN, Prepared, Source, StandIn
 from senmon.pipeline.protection import is_unnumbered
 from senmon.pipeline.results import Notice
 from senmon.pipeline.tags import Links, place_tags
@@ -19,7 +19,7 @@ from senmon.text.markup import Code, Markup
 from senmon.text.numbers import repair_separators
 from senmon.text.rules import rules_for
 
-_TIED = re.compile(r"\w+[\u00a0\u202f]\w+")
+_TIED = re.compile(r"\b\d+[\u00a0\u202f]|\b\w+[\u00a0\u202f]\w+")  # by a no-break space
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,7 +68,7 @@ def _damage(source: Source, text: str, verdict: Verdict) -> list[Notice]:
     """What the checks find, less what the glossary asked for: thiamine may become Vitamin B1, or a long name short."""
     languages = source.setting.source, source.setting.target
     found = check(source.text, text, *languages)
-    used = [(*span, use.target) for use in verdict.uses if use.met and (span := span_of(use.occurrence))]
+    used = [(*span, use.target) for use in verdict.uses if use.met and (span := use.occurrence.span)]
     if not found or not used:
         return found
     confirmed = {notice.code for notice in check(Rewrite(source.text, used).text, text, *languages)}
@@ -159,7 +159,7 @@ def _styled(markup: Markup, source: Source) -> Markup:
         if "…" in original and "..." not in original:
             text = text.replace("...", "…")
         for tied in _TIED.findall(original):
-            text = text.replace(" ".join(tied.split()), tied)
+            text = re.sub(r"\b" + re.sub(r"\s", " ", tied), tied, text)
         return to_capitals(text, original) if source.in_capitals else text
 
     return Markup.of(styled(part) if isinstance(part, str) else part for part in markup.parts)

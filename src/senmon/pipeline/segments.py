@@ -84,8 +84,9 @@ def _with_words_parted(markup: Markup) -> tuple[Markup, frozenset[Code]]:
     parts, spaced = list(markup.parts), set()
     for index in range(1, len(parts) - 1):
         before, mark, after = parts[index - 1 : index + 2]
-        is_visible = isinstance(mark, Code) and mark.role is Role.MARK and mark.raw
-        if is_visible and isinstance(after, str) and after[0].islower() and not str(before)[-1:].isspace():
+        if not (isinstance(mark, Code) and mark.role is Role.MARK and mark.raw):
+            continue
+        if isinstance(after, str) and after[0].islower() and not str(before)[-1:].isspace():
             parts[index + 1] = f" {after}"
             spaced.add(mark)
     return Markup(tuple(parts)), frozenset(spaced)

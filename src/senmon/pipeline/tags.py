@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from senmon.engines.engine import Alignment, overlaps
+from senmon.engines.engine import Alignment, overlaps, touched
 from senmon.text.flat import PLACE, Anchor, Flat, Rewrite
 from senmon.text.markup import Code, Role
 from senmon.text.rules import rules_for
@@ -43,19 +43,16 @@ class Links:
 
     def tie(self, target: Span, source: Span) -> None:
         """Record what is known for certain."""
-        self.weights[overlaps([target], self.words)[0] > 0] = overlaps([source], self.source)[0]
+        self.weights[touched(self.words, target)] = overlaps([source], self.source)[0]
 
     def shares(self, span: Span) -> NDArray[np.float32]:
-        return self.weights[:, self._within(span)].sum(axis=1)
-
-    def _within(self, span: Span) -> NDArray[np.bool_]:
-        return overlaps([span], self.source)[0] > 0
+        return self.weights @ touched(self.source, span)
 
     def run(self, span: Span, free: Sequence[int]) -> range:
         """The adjacent `free` words that owe most to a source span: one at least, if any is free."""
         gains = self.shares(span) - 0.5
         if (
-            _PUNCTUATION not in self.source_kinds[self._within(span)]
+            _PUNCTUATION not in self.source_kinds[touched(self.source, span)]
         ):  # punctuation comes in only between words, as the source has none
             gains[self.kinds == _PUNCTUATION] = -0.51
         best, best_total, first, total = range(0), -np.inf, 0, 0.0
@@ -96,7 +93,8 @@ def place_tags(source: Flat, target: Flat, links: Links) -> tuple[Flat, list[Cod
     """The target with the source's anchors, well nested, and the tags that lost all their words on the way."""
     if source.text == target.text:
         return replace(target, anchors=source.anchors), []
-    anchors, emptied, offset = [], [], 0
+    anchors, offset = [], 0
+    emptied: list[Code] = []
     for boundary, origin in _placed(_tree(source.anchors), range(len(links.words)), links, source.text, emptied):
         # A code clings to the word after it if it opens a pair or did so in the source, else to the word before.
         clings_ahead = origin.code.role is Role.OPEN or source.text[origin.offset - 1 : origin.offset].isspace()
@@ -141,6 +139,8 @@ def _placed(
     for i, node in enumerate(nodes):
         if i not in runs:  # codes with no words of their own keep their order
             allowed = [boundary for boundary in range(earliest, room.stop + 1) if boundary not in inside]
+            if node.start.code.role is not Role.MARK and not node.end:  # half of a pair, so with words on both sides
+                allowed = [boundary for boundary in allowed if 0 < boundary < room.stop] or allowed
             earliest = links.boundary(node.start.offset, allowed)
             runs[i] = range(earliest, earliest)
     for i in sorted(runs, key=lambda i: (runs[i].start, runs[i].stop, i)):

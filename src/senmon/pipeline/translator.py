@@ -59,7 +59,7 @@ class Translator:
         if memory not in MODES:
             raise UsageError(f"memory is {memory!r}. It must be one of {', '.join(MODES)}.")
         self.source, self.target = (None if code is None else normalise(code) for code in (source, target))
-        self._workspace, self._model, self._engine = workspace, model and os.fspath(model), engine
+        self._workspace, self._model, self._engine = workspace, os.fspath(model) if model else None, engine
         self._domain, self._given_terms, self._runtime = domain, glossary, runtime
         self._memory, self._exclude = memory, exclude
         self._options = SearchOptions(

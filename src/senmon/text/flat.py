@@ -41,19 +41,23 @@ class Flat:
 
     def _parts(self) -> Iterator[str | Code]:
         words, start = iter(self.words), 0
-        for end, code in (*self.anchors, (len(self.text), "")):
+        for end, code in (*self.anchors, (len(self.text), None)):
             first, *rest = self.text[start:end].split(PLACE)
             yield first
             for piece in rest:
-                yield from (next(words), piece)
-            yield code
+                yield next(words)
+                yield piece
+            yield code or ""
             start = end
 
 
 def set_aside(markup: Markup, spans: Iterable[tuple[int, int, Role]]) -> Markup:
-    """Turn spans of the flat text, which are in order and apart, into codes. Their ids are negative."""
+    """Turn spans of the flat text, which are in order and apart, into codes. Their ids are negative.
+
+    An OPEN span must be followed by its CLOSE.
+    """
     ids = count(min((code.id for code in markup.codes if code.id < 0), default=0) - 1, -1)
-    waiting, offset = list(spans)[::-1], 0
+    waiting, offset, number = list(spans)[::-1], 0, 0
     parts: list[str | Code] = []
     for part in markup.parts:
         if isinstance(part, Code):
@@ -64,7 +68,8 @@ def set_aside(markup: Markup, spans: Iterable[tuple[int, int, Role]]) -> Markup:
         while waiting and waiting[-1][0] < offset + len(part):
             start, end, role = waiting[-1]
             if (first := max(start - offset, done)) < (last := min(end - offset, len(part))):
-                parts += [part[done:first], Code(next(ids), role, part[first:last])]
+                number = number if role is Role.CLOSE else next(ids)
+                parts += [part[done:first], Code(number, role, part[first:last])]
                 done = last
             if end > offset + len(part):  # a code stands in the middle of it
                 break

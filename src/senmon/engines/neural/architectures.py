@@ -108,7 +108,8 @@ class _T5(Architecture):
         exact, reach = buckets // 2, self._config.get("relative_attention_max_distance", 128)
         steps = np.log(np.maximum(distance, 1) / exact) / np.log(reach / exact) * (buckets - exact)
         logarithmic = np.minimum(exact + (steps + 1e-6).astype(int), buckets - 1)
-        return table[first + np.where(distance < exact, distance, logarithmic)]
+        bias: Floats = table[first + np.where(distance < exact, distance, logarithmic)]
+        return bias
 
     def attention(self, side: Side, layer: int, cross: bool) -> list[Affine]:
         name = "1.EncDecAttention" if cross else "0.SelfAttention"

@@ -33,7 +33,7 @@ class Phrase:
 
     @cached_property
     def spelling(self) -> str:
-        return " " * self.starts_word + self.text
+        return " " * self.starts_word + " ".join(self.text.split())
 
     @cached_property
     def folded(self) -> str:
@@ -44,7 +44,8 @@ class Progress(NamedTuple):
     """A hypothesis's state. It is immutable, so that hypotheses can share it."""
 
     owed: tuple[int, ...]  # the phrases not yet written
-    recent: str = ""  # the end of the text so far, folded
+    recent: str = " "  # the end of the text so far, folded
+    unclaimed: str = " "  # the same, but only since the last required phrase
     writing: int | None = None  # the phrase under way, if it began at a fitting place
     written: int = 0  # how many of its characters
     appended: bool = False  # whether a phrase came after the model would have stopped
@@ -58,9 +59,9 @@ class Constraints:
         self._required, self._banned, self._text, self._vocabulary = required, banned, text, vocabulary
         self._memory = max(len(phrase.folded) for phrase in (*required, *banned))
         self._endings: dict[tuple[int, int], list[int]] = {}
-        self.start = Progress(tuple(range(len(required))), " ")
+        self.start = Progress(tuple(range(len(required))))
         self.tokens = self.tokens_owed(self.start)
-        self.needs_attention = any(phrase.source_tokens for phrase in required)
+        self.bans = len(banned)
 
     def tokens_owed(self, progress: Progress) -> int:
         return sum(len(self._ending(index, progress)) for index in progress.owed)
@@ -77,12 +78,13 @@ class Constraints:
 
     def next_tokens(self, progress: Progress, fitting: Sequence[int]) -> set[int]:
         """The tokens that take one of the fitting phrases further."""
-        return {self._ending(index, progress)[0] for index in fitting}
+        return {token for index in fitting for token in self._ending(index, progress)[:1]}
 
     def after(self, progress: Progress, token: int, fitting: Sequence[int]) -> Progress | None:
         """The state after one more token, or None if that writes a banned phrase."""
-        text = progress.recent + _folded(self._vocabulary.target_pieces[token])
-        if any(phrase.folded in text for phrase in self._banned):
+        piece = _folded(self._vocabulary.target_pieces[token])
+        recent, text = progress.recent + piece, progress.unclaimed + piece
+        if any(phrase.folded in recent for phrase in self._banned):
             return None
         owed = progress.owed
         for index in dict.fromkeys((*fitting, *owed)):
@@ -92,7 +94,8 @@ class Constraints:
         written, writing = max(
             ((self._overlap(text, index), index) for index in fitting if index in owed), default=(0, 0)
         )
-        return Progress(owed, text[-self._memory :], writing if written else None, written, progress.appended)
+        recent, text = recent[-self._memory :], text[-self._memory :]
+        return Progress(owed, recent, text, writing if written else None, written, progress.appended)
 
     def _is_part_of_another(self, index: int, fitting: Sequence[int]) -> bool:
         """Whether "brake" is only being written on the way to "brake pad"."""

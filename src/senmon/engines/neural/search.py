@@ -48,6 +48,10 @@ class Problem:
     aligned: bool = False  # whether to keep the attention behind each token
     found: list[Found] = field(default_factory=list)
 
+    def __post_init__(self) -> None:
+        # A row offers more tokens than its beam, in case one of them ends the sentence or is banned.
+        self.offers = self.beam + 1 + (min(self.constraints.bans, self.beam + 1) if self.constraints else 0)
+
 
 class Candidates(NamedTuple):
     """Ways to extend rows by one token."""
@@ -122,7 +126,7 @@ class BeamSearch:
             self._decoder.encode(slot, problem.source)
         if slots:
             joined = zip(self._rows, self._first_rows(slots, self._rows.history.shape[1]), strict=True)
-            self._rows = Rows(*map(np.concatenate, joined))
+            self._rows = Rows._make(map(np.concatenate, joined))
 
     def _first_rows(self, slots: list[int], width: int) -> Rows:
         size = len(slots)
@@ -137,8 +141,8 @@ class BeamSearch:
         rows, problems = self._rows, self._problems.values()
         attention = any(problem.aligned for problem in problems)
         last = rows.history[np.arange(len(rows.slots)), rows.lengths - 1]
-        # A row offers one token more than its beam, in case one of them ends the sentence.
-        prediction = self._decoder.step(rows.slots, rows.parents, last, self._beams[rows.slots].max() + 1, attention)
+        offers = max(problem.offers for problem in problems)
+        prediction = self._decoder.step(rows.slots, rows.parents, last, offers, attention)
         constrained = []
         for slot, own in self._special_sentences():
             problem = self._problems[slot]
@@ -179,7 +183,7 @@ class BeamSearch:
         rows, options = self._rows, []
         for row in range(own.start, own.stop):
             progress: Progress = rows.progress[row]
-            tokens = prediction.tokens[row, : problem.beam + 1].tolist()
+            tokens = prediction.tokens[row, : problem.offers].tolist()
             offered = dict(zip(tokens, prediction.log_probabilities[row].tolist(), strict=False))
             # The model would stop here, or the length limit is near: only the phrases are left to write.
             steps_left = problem.longest - rows.lengths[row]

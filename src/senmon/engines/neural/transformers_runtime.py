@@ -64,7 +64,7 @@ class TransformersDecoder:
             self._cache.reorder_cache(rows)
             self._encoded, self._mask = self._encoded[rows], self._mask[rows]
         outputs = self._decode(self._encoded, self._mask, self._tensor(tokens)[:, None], self._cache, attention)
-        self._cache, self._scores = outputs.past_key_values, self._log_softmax(outputs.logits[:, -1])
+        self._cache, self._scores = outputs.cache, self._log_softmax(outputs.logits[:, -1])
         scores, best = self._scores.topk(min(k, self._scores.shape[1]))
         shares = torch.stack(outputs.cross_attentions).mean(dim=(0, 2, 3)).cpu().numpy() if attention else None
         return Prediction(best.int().cpu().numpy(), scores.cpu().numpy(), self._states(outputs)[:, -1], shares)
@@ -92,7 +92,7 @@ class TransformersDecoder:
             encoder_outputs=(encoded,),
             attention_mask=mask,
             decoder_input_ids=tokens,
-            past_key_values=cache,
+            cache=cache,
             use_cache=True,
             output_attentions=attention,
             output_hidden_states=True,

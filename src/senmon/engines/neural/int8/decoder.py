@@ -7,6 +7,7 @@ cross-attention keys are stored once for its whole beam.
 
 from collections.abc import Sequence
 from itertools import chain
+from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
@@ -28,7 +29,7 @@ _FREE, _FORCED = -1, -2  # owners of entries, beside slots
 _NO_BIAS, _NO_SHARES = np.empty((0, 0, 0), np.float32), np.empty((0, 0), np.float32)
 
 
-def _aligned(rows: int, width: int, dtype: DTypeLike) -> NDArray[np.generic]:
+def _aligned(rows: int, width: int, dtype: DTypeLike) -> NDArray[Any]:
     size = rows * width * np.dtype(dtype).itemsize
     block = np.zeros(size + LINE, np.uint8)
     return np.ndarray((rows, width), dtype, block, -block.ctypes.data % LINE)
@@ -104,7 +105,8 @@ class Int8Decoder:
     def log_probabilities(self, rows: Indices, tokens: Indices) -> Floats:
         logits = np.empty(len(rows), np.float32)
         exact_logits(self._states, self._weights.output, rows, tokens, logits)
-        return np.minimum(logits - self._totals[rows], 0)
+        logits -= self._totals[rows]
+        return logits.clip(max=0)  # the denominator is partly estimated
 
     def force(self, pairs: Sequence[tuple[Sequence[int], Sequence[int]]]) -> list[Forced]:
         sources, targets = zip(*pairs, strict=True)

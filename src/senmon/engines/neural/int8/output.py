@@ -9,7 +9,6 @@ rare pieces of names, so the source's own tokens are always candidates too.
 from typing import NamedTuple
 
 import numpy as np
-from numba.cpython.unsafe.numbers import trailing_zeros
 
 from senmon.engines.neural.arrays import Floats, Indices, Ints
 from senmon.engines.neural.int8.attention import Reach
@@ -25,6 +24,7 @@ from senmon.engines.neural.int8.simd import (
     fold_sum,
     lanes_above,
     load,
+    lowest_bit,
     prefetch,
     reinterpret,
     repeat,
@@ -119,7 +119,7 @@ def _shortlist(keys: Floats, threshold: float, output: Output, places: Ints, tok
     for start in range(0, _KEYS, WIDE):
         above = lanes_above(load(keys, start, WIDE), threshold)
         while above:
-            lane = trailing_zeros(above)
+            lane = lowest_bit(above)
             turn = np.float32(keys[start + lane]).view(np.int32) & _TURN_BITS
             places[found], tokens[found] = start + lane, turn * BUCKETS + start // (2 * WIDE) * WIDE + lane
             for i in range(0, width, LINE):

@@ -6,7 +6,6 @@ Sums are exact integers and no scale is shared between rows, so a row's result d
 from typing import NamedTuple
 
 import numpy as np
-from numba.cpython.unsafe.numbers import trailing_zeros
 
 from senmon.engines.neural.arrays import Bytes, Floats, Ints
 from senmon.engines.neural.int8.compiler import inline, kernel
@@ -22,6 +21,7 @@ from senmon.engines.neural.int8.simd import (
     fold_max,
     lanes_above,
     load,
+    lowest_bit,
     magnitude,
     prefetch,
     reinterpret,
@@ -161,7 +161,7 @@ def multiply_sparse(count: int, hidden: Floats, sparse: Sparse, out: Floats) -> 
         for start in range(0, inputs, WIDE):
             positive = lanes_above(load(hidden, row * inputs + start, WIDE), 0)
             while positive:
-                unit = np.uint64(start + trailing_zeros(positive))
+                unit = np.uint64(start + lowest_bit(positive))
                 lines[found], factors[found] = unit * WIDE, hidden[row, unit] * sparse.scales[unit]
                 prefetch(sparse.strips, unit * WIDE)
                 found += np.uint64(1)

@@ -33,7 +33,7 @@ ZERO_POINT = 128 if _X86 else 0
 LARGEST_WEIGHT = 63 if _X86 and not _VNNI else 127
 
 
-class VectorType(types.Type):  # type: ignore[misc]
+class VectorType(types.Type):
     def __init__(self, element: Any, lanes: int) -> None:
         self.element, self.lanes = element, lanes
         self.is_float = isinstance(element, types.Float)
@@ -229,6 +229,11 @@ def count_bits(_: Any, bits: Any) -> Lowering:
 
 
 @_instruction
+def lowest_bit(_: Any, bits: Any) -> Lowering:
+    return bits(bits), lambda context, builder, signature, values: builder.cttz(values[0], cgutils.true_bit)
+
+
+@_instruction
 def dot4(_: Any, sums: Any, activations: Any, weights: Any) -> Lowering:
     """Add to each int32 lane the dot product of its four activation bytes and its four weight bytes."""
 
@@ -250,9 +255,9 @@ def _dot4(builder: Any, sums: Any, activations: Any, weights: Any) -> Any:
         return _call(builder, f"llvm.x86.avx512.vpdpbusd.{32 * lanes}", sums.type, sums, activations, weights)
     left, right = (builder.bitcast(value, ir.VectorType(_I8, 4 * lanes)) for value in (activations, weights))
     if _X86:
-        family, size = ("avx512", ".512") if lanes == 16 else ("avx2", "")
+        multiply = "llvm.x86.avx512.pmaddubs.w.512" if lanes == 16 else "llvm.x86.avx2.pmadd.ub.sw"
         words = ir.VectorType(_I16, 2 * lanes)
-        pairs = _call(builder, f"llvm.x86.{family}.pmadd.ub.sw{size}", words, left, right)
+        pairs = _call(builder, multiply, words, left, right)
         add_pairs = "llvm.x86.avx512.pmaddw.d.512" if lanes == 16 else "llvm.x86.avx2.pmadd.wd"
         return builder.add(sums, _call(builder, add_pairs, sums.type, pairs, ir.Constant(words, [1] * 2 * lanes)))
     if "dotprod" in FEATURES:
