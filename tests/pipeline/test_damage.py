@@ -214,3 +214,15 @@ def test_whatever_an_engine_does_each_code_comes_back_once_and_well_nested(text,
     for code in "<b>", "</b>", "<br>", "<x/>", "%s", "{a}", "📦", "\ufffc":
         assert result.count(code) == text.count(code)
     etree.fromstring(f"<p>{result.replace('<br>', '<br/>')}</p>")
+
+
+def test_a_number_that_the_model_garbles_is_carried_over_for_it():
+    translator = scripted(lambda sentence: f"Es sind {'X1' if 'X1' in sentence.text else '168.000'} Fälle.")
+    result = translator.translate("There are 1,168,000 cases.")
+    assert (result.text, result.warnings) == ("Es sind 1.168.000 Fälle.", [])
+
+
+def test_a_sentence_that_the_model_would_copy_is_translated(translator):
+    result = translator.translate("Flip the image vertically on export")
+    assert "Bild" in result.text
+    assert not result.warnings

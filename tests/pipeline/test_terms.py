@@ -164,3 +164,8 @@ def test_terms_hold_even_on_a_model_that_writes_noise(tmp_path, private_cache):
         assert [term.met for term in result.terms] == [True] * len(terms)
 
     check()
+
+
+def test_a_phrase_without_a_source_may_be_one_that_the_model_cannot_spell(translator):
+    result = translator.translate("We bought a new ring for the pump.", terms=[{"target": "Ω-Ring"}])
+    assert result.text.count("Ω-Ring") == 1

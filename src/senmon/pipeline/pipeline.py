@@ -9,13 +9,14 @@ from senmon.glossary.matching import Glossary, Occurrence, find_terms
 from senmon.glossary.verification import verify
 from senmon.memory.pairs import Match
 from senmon.pipeline.domains import Choice
-from senmon.pipeline.ladder import Outcome, combined, judged, translate_sentence
+from senmon.pipeline.outcome import Outcome, combined, judged
 from senmon.pipeline.prepare import Setting
 from senmon.pipeline.protection import protect
 from senmon.pipeline.recall import Query, Recall
 from senmon.pipeline.results import MemoryMatch, Notice, Request, Translation
 from senmon.pipeline.rounds import Job, run, together
 from senmon.pipeline.segments import Cut, cut
+from senmon.pipeline.sentences import translate_sentence
 from senmon.text.flat import Flat, put_back
 from senmon.text.markup import Markup
 from senmon.text.protected import has_words

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import count
 
@@ -13,11 +13,14 @@ from senmon.pipeline.protection import plainer, protect, protect_unspellable
 from senmon.text.casing import is_all_caps, sentence_case
 from senmon.text.flat import PLACE, Flat, Rewrite
 from senmon.text.markup import Code, Markup
+from senmon.text.numbers import localised
 from senmon.text.rules import rules_for
 from senmon.text.words import Span
 
 # Models copy a short code such as X1 faithfully, and treat it as a noun.
 STAND_IN = re.compile(r"[Xx](\d{1,9})")
+_NOWHERE = 0, 0
+_NUMBER = re.compile(r"(?<![\w.,:])[0-9]++(?:[.,:][0-9]++)*+(?!\w)")
 _RUN_OF_CODES = re.compile(rf"{PLACE}(?:{PLACE}|\d|(?<=\d)[.,](?=\d))*")  # a digit after X1 would change its number
 
 
@@ -62,11 +65,13 @@ class Approach:
     hidden: frozenset[Occurrence] = frozenset()  # terms that get a stand-in, and so come out exactly as listed
     forced: bool = False
     with_memory: bool = True
+    hide_numbers: bool = False
+    avoided: tuple[str, ...] = ()  # phrases that the translation must not have, beside the glossary's
 
 
 @dataclass(frozen=True, slots=True)
 class StandIn:
-    span: Span  # in the source's flat text
+    span: Span  # in the source's flat text; empty for a phrase without a source
     text: str  # what it becomes in the translation's
     codes: tuple[Code, ...] = ()  # one for each PLACE in that
 
@@ -84,25 +89,25 @@ def prepare(source: Source, approach: Approach) -> Prepared:
     taken = {int(number) for number in STAND_IN.findall(text)}
     numbers = (number for number in count(1) if number not in taken)
     stand_ins = dict(zip(numbers, _stand_ins(source, approach), strict=False))
-    replaced = {each.span: f"X{number}" for number, each in stand_ins.items()}
-    required = [Requirement(name, span) for span, name in replaced.items()]
+    replaced = {each.span: f"X{number}" for number, each in stand_ins.items() if each.span != _NOWHERE}
+    required = [
+        Requirement(f"X{number}", each.span if each.span in replaced else None) for number, each in stand_ins.items()
+    ]
     for term in source.terms:
-        if term.targets and (span := term.span) not in replaced:
+        if term.targets and not (term.span and _is_taken(term.span, stand_ins.values())):
             form = form_to_show(term.targets[0], term, text)
-            if span and term in approach.shown:
-                replaced[span] = form
+            if term.span and term in approach.shown:
+                replaced[term.span] = form
             if term.required and not engine.unwritable(form):
-                required.append(Requirement(form, span))
+                required.append(Requirement(form, term.span))
     rewrite = Rewrite(text, sorted((*span, form) for span, form in replaced.items()))
     # A lone word is taken for the start of a sentence, and is translated better when it is shown to be a whole one.
     added_stop = text.isalpha() and rules_for(source.setting.source).spaced and not replaced
-    banned = [
-        word for term in source.terms for word in term.banned if not any(word in each.phrase for each in required)
-    ]
+    banned = [*approach.avoided, *(word for term in source.terms for word in term.banned if approach.forced)]
     sentence = Sentence(
         rewrite.text + "." * added_stop,
         tuple(Requirement(form, span and rewrite.moved(span)) for form, span in required if approach.forced),
-        tuple(dict.fromkeys(banned)) if approach.forced else (),
+        tuple(word for word in dict.fromkeys(banned) if not any(word in each.phrase for each in required)),
         tuple(_match(pair, source) for pair in source.matches if approach.with_memory),
         aligned=bool(source.flat.anchors or stand_ins),
     )
@@ -110,21 +115,26 @@ def prepare(source: Source, approach: Approach) -> Prepared:
 
 
 def _stand_ins(source: Source, approach: Approach) -> list[StandIn]:
-    """In the order of the sentence. A term that the engine cannot read or write is hidden, not shown."""
-    engine, text = source.setting.engine, source.text
-    found = list(_runs_of_codes(source.flat))
+    """In the order of the sentence. A term that the engine cannot read or write is hidden, not shown or forced."""
+    setting, text = source.setting, source.text
+    engine, found = setting.engine, list(_runs_of_codes(source.flat))
     for term in source.terms:
-        if term.targets and (span := term.span):
-            form = form_to_show(term.targets[0], term, text)
+        form = form_to_show(term.targets[0], term, text) if term.targets else ""
+        if form and term.span and not _is_taken(term.span, found):
             is_hard = term in approach.shown and (engine.unspellable(form) or engine.unwritable(form))
-            is_hard = is_hard or engine.unspellable("".join(text[span[0] : span[1]].split()))
-            if (is_hard or term in approach.hidden) and not any(_overlap(span, each.span) for each in found):
-                found.append(StandIn(span, form))
+            if is_hard or term in approach.hidden or engine.unspellable("".join(text[slice(*term.span)].split())):
+                found.append(StandIn(term.span, form))
+        elif approach.forced and term.required and not term.span and engine.unwritable(form):
+            found.append(StandIn(_NOWHERE, form))
+    for number in _NUMBER.finditer(text) if approach.hide_numbers else ():
+        in_term = any(term.span and term.span[0] <= number.start() < term.span[1] for term in source.terms)
+        if not in_term and not _is_taken(number.span(), found):
+            found.append(StandIn(number.span(), localised(number[0], setting.source, setting.target)))
     return sorted(found, key=lambda each: each.span)
 
 
-def _overlap(first: Span, second: Span) -> bool:
-    return first[0] < second[1] and second[0] < first[1]
+def _is_taken(span: Span, stand_ins: Iterable[StandIn]) -> bool:
+    return any(span[0] < each.span[1] and each.span[0] < span[1] for each in stand_ins)
 
 
 def _runs_of_codes(flat: Flat) -> Iterator[StandIn]:

@@ -115,6 +115,8 @@ def _insertions(lost: list[StandIn], text: str, links: Links, language: str) -> 
 
 
 def _lost(stand_in: StandIn) -> Notice:
+    if not stand_in.codes and not any(map(str.isalpha, stand_in.text)):
+        return Notice("number", f"The model left out {stand_in.text}. It was put back where it seems to belong.")
     if not stand_in.codes:
         return Notice("term-placement", f"The model left out {stand_in.text!r}. It was put where its source belongs.")
     name = stand_in.codes[0].raw or "an inline element"

@@ -94,6 +94,13 @@ def repair_separators(source: str, translation: str, source_language: str, targe
     return thousands.sub(lambda found: found[0].replace(own, other) if found[0] in copied else found[0], translation)
 
 
+def localised(number: str, source_language: str, target_language: str) -> str:
+    """A number with the target language's separators, if it has thousands. `3.10` may be a version, so it stays."""
+    old, new = rules_for(source_language).decimal_mark, rules_for(target_language).decimal_mark
+    has_thousands = old and new and re.fullmatch(rf"[1-9]\d{{0,2}}(?:[{new}]\d{{3}})+(?:[{old}]\d+)?", number)
+    return number.translate(str.maketrans(old + new, new + old)) if has_thousands else number
+
+
 def changed_numbers(
     source: str, translation: str, source_language: str, target_language: str
 ) -> tuple[list[str], list[str]]:
