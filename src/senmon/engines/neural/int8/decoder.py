@@ -22,8 +22,8 @@ from senmon.engines.neural.int8.weights import Layer, Stack, Weights
 from senmon.engines.neural.runtime import LONGEST, START, Forced, Prediction
 
 # Enough rows to use each weight many times while it is in the processor's cache, and few enough to stay there too.
-_STEP_ROWS = 120
-_ENCODER_ROWS = 128
+_STEP_ROWS = 180
+_ENCODER_ROWS = 192
 _SOURCE_TOKENS = 4096  # in all sentences under way; this bounds the pool
 _FREE, _FORCED = -1, -2  # owners of entries, beside slots
 _NO_BIAS, _NO_SHARES = np.empty((0, 0, 0), np.float32), np.empty((0, 0), np.float32)

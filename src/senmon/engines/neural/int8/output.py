@@ -15,7 +15,6 @@ from senmon.engines.neural.int8.attention import Reach
 from senmon.engines.neural.int8.compiler import inline, kernel
 from senmon.engines.neural.int8.products import Linear, Table, multiply_quads, quantise
 from senmon.engines.neural.int8.simd import (
-    LINE,
     WIDE,
     convert,
     count_bits,
@@ -38,6 +37,7 @@ IMPOSSIBLE = -1e9  # the logit of a token that must never be written
 _KEYS = 2 * BUCKETS
 _TURN_BITS = 0xFF  # an estimate's lowest bits are replaced by t // BUCKETS, which makes it a key
 LARGEST_VOCABULARY = BUCKETS * (_TURN_BITS + 1)
+_AHEAD = 12  # candidates between fetching one and scoring it
 _BLOCK = 48  # rows whose estimates stay in the fastest cache
 
 
@@ -92,9 +92,11 @@ def _threshold(keys: Floats, wanted: int) -> float:
 
 
 @inline
-def _logit(states: Floats, row: int, output: Output, token: int) -> float:
+def _logit(states: Floats, row: int, output: Output, token: int, coming: int) -> float:
+    """One token's exact logit. The weights of a `coming` one are fetched meanwhile."""
     width, dots = states.shape[1], repeat(np.float32(0), WIDE)
     for i in range(0, width, WIDE):
+        prefetch(output.exact.rows, coming * width + i)
         weights = convert(load(output.exact.rows, token * width + i, WIDE), np.float32)
         dots += weights * load(states, row * width + i, WIDE)
     logit: float = fold_sum(dots, 1) * output.exact.scales[token] + output.bias[token]
@@ -113,17 +115,15 @@ def _insert(score: float, token: int, scores: Floats, tokens: Ints) -> None:
 
 
 @inline
-def _shortlist(keys: Floats, threshold: float, output: Output, places: Ints, tokens: Ints) -> int:
-    """List the keys above the threshold with their tokens, whose weights are fetched meanwhile."""
-    found, width = 0, output.exact.rows.shape[1]
+def _shortlist(keys: Floats, threshold: float, places: Ints, tokens: Ints) -> int:
+    """List the keys above the threshold with their tokens."""
+    found = 0
     for start in range(0, _KEYS, WIDE):
         above = lanes_above(load(keys, start, WIDE), threshold)
         while above:
             lane = lowest_bit(above)
             turn = np.float32(keys[start + lane]).view(np.int32) & _TURN_BITS
             places[found], tokens[found] = start + lane, turn * BUCKETS + start // (2 * WIDE) * WIDE + lane
-            for i in range(0, width, LINE):
-                prefetch(output.exact.rows, tokens[found] * width + i)
             found += 1
             above &= above - 1
     return found
@@ -164,10 +164,10 @@ def predict(
             quantise(projected, row, count, output.estimate, quads, scales)
             _estimate(count, quads, scales, output.estimate, tile, best, block)
         keys = block[row % _BLOCK]
-        found = _shortlist(keys, _threshold(keys, CANDIDATES), output, places, listed)
+        found = _shortlist(keys, _threshold(keys, CANDIDATES), places, listed)
         error = square = 0.0
         for i in range(found):
-            logits[i] = _logit(states, row, output, listed[i])
+            logits[i] = _logit(states, row, output, listed[i], listed[min(i + _AHEAD, found - 1)])
             error += logits[i] - keys[places[i]]
             square += (logits[i] - keys[places[i]]) ** 2
         # The other tokens count by their estimates, with the candidates' errors taken as log-normal.
@@ -184,7 +184,7 @@ def predict(
             if token < scored.size and not scored[token]:
                 listed[found], scored[token] = token, True
                 found += 1
-                logit = _logit(states, row, output, token)
+                logit = _logit(states, row, output, token, token)
                 if logit > best_scores[-1]:
                     _insert(logit, token, best_scores, best_tokens)
                     totals[row] = np.logaddexp(totals[row], logit)
@@ -197,4 +197,4 @@ def predict(
 @kernel
 def exact_logits(states: Floats, output: Output, rows: Indices, tokens: Indices, out: Floats) -> None:
     for i in range(out.size):
-        out[i] = _logit(states, rows[i], output, tokens[i])
+        out[i] = _logit(states, rows[i], output, tokens[i], tokens[i])
