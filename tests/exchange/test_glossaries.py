@@ -72,3 +72,46 @@ def test_rows_may_name_their_own_languages(read):
 def test_a_glossary_with_nothing_to_use_is_an_error(read):
     with pytest.raises(InputError, match="no terms from en to de"):
         read("en\tde\n")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "source\ttarget\ttype\nmobile\tHandy\tforbidden\n",
+        "source\ttarget\tnote\nmobile\tHandy\tbanned\n",
+        "source\ttarget\nmobile\tHandy\tbanned\n",
+        "mobile\tHandy\tapproved\tdeprecated\n",
+        "source,target\nmobile,Handy,banned\n",
+    ],
+)
+def test_a_ban_is_never_learnt_as_a_required_term_wherever_it_stands(read, text):
+    assert read(text, "terms.csv") == [("mobile", "Handy", "banned")]
+
+
+def test_a_word_in_a_third_language_is_no_status(read):
+    assert read("en\tde\tfr\nobsolete\tveraltet\tobsolete\n") == [("obsolete", "veraltet", "required")]
+
+
+@pytest.mark.parametrize(
+    ("text", "first"),
+    [
+        ("CO2\tKohlendioxid\tgas\nH2\tWasserstoff\tgas\n", ("CO2", "Kohlendioxid", "required")),
+        ("M8\tM8\tscrew\nM10\tM10\tscrew\n", ("M8", "M8", "required")),
+        ("X200\t\tdnt\nX300\t\tdnt\n", ("X200", "X200", "required")),
+        ("\tbillig\tbanned\n", ("", "billig", "banned")),
+        ("t1\tvalve\tVentil\nt2\tpump\tPumpe\n", ("valve", "Ventil", "required")),
+        ("\tvalve\tVentil\n", ("valve", "Ventil", "required")),
+    ],
+)
+def test_terms_that_end_in_digits_are_not_taken_for_row_numbers(read, text, first):
+    assert read(text)[0] == first
+
+
+@pytest.mark.parametrize("header", ["sourceTerm,targetTerm", "en-term,de-term", "Source language,Target language"])
+def test_a_header_is_not_learnt_as_a_term(read, header):
+    assert read(f"{header}\nvalve,Ventil\n", "terms.csv") == [("valve", "Ventil", "required")]
+
+
+def test_a_comma_in_a_number_and_a_semicolon_between_synonyms_separate_no_cells(read):
+    assert read("1.5 bar;1,5 bar\n", "terms.csv") == [("1.5 bar", "1,5 bar", "required")]
+    assert [target for _, target, _ in read("valve,Ventil;Hahn\n", "terms.csv")] == ["Ventil", "Hahn"]

@@ -1,6 +1,7 @@
 import csv
 import gzip
 import io
+import tracemalloc
 import zipfile
 
 import openpyxl
@@ -170,3 +171,19 @@ def test_swapped_columns_are_noticed_where_no_header_names_them(read, language, 
     assert len(read(content, source=language, target="en")) == 3
     with pytest.raises(InputError, match=f"--from {language} --to en"):
         read(content, target=language)
+
+
+@pytest.mark.parametrize(("language", "word", "page"), [("ru", "клапан", "cp1251"), ("el", "βαλβίδα", "cp1253")])
+def test_the_languages_in_the_header_tell_the_code_page(read, language, word, page):
+    assert read(f"en\t{language}\nvalve\t{word}\n".encode(page), source=None, target=None) == [("valve", word)]
+
+
+def test_a_table_is_never_held_whole(tmp_path):
+    path = tmp_path / "large.tsv"
+    path.write_text(f"{'valve ' * 500}\t{'Ventil ' * 500}\n" * 5000)
+    tracemalloc.start()
+    count = sum(1 for _ in reading.read_pairs(path, "en", "de"))
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert count == 5000
+    assert peak < path.stat().st_size

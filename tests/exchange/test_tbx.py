@@ -93,9 +93,7 @@ def test_advice_on_usage_is_not_a_status():
 
 def test_languages_and_notes_come_from_the_file():
     text = termbase(fields='<descrip type="definition">Stops\n a flow</descrip>', de={"Ventil": ""}, en={"valve": ""})
-    assert read(text, None, None) == [
-        GlossaryRow(Term("valve", "Ventil", note="Stops a flow", origin="pumps.tbx"), "en", "de")
-    ]
+    assert read(text, None, None) == [GlossaryRow(Term("valve", "Ventil", note="Stops a flow"), "en", "de")]
 
 
 def test_multiterm_languages_may_have_only_names():

@@ -33,7 +33,7 @@ def texts(entries):
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be"])
 def test_every_encoding_gives_the_same_pairs(encoding):
     assert read(memory(unit(en="Size", de="Größe")), encoding=encoding) == [
-        Pair(Markup.parse("Size"), Markup.parse("Größe"), "en", "de", origin="pumps.tmx")
+        Pair(Markup.parse("Size"), Markup.parse("Größe"), "en", "de")
     ]
 
 

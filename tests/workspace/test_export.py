@@ -80,6 +80,7 @@ def test_the_standard_formats_survive():
 
 def test_a_plain_memory_comes_back_byte_for_byte(workspace, learn, tmp_path):
     text = '"Stop," he said.\t"Halt", sagte er.\n"Yes"\t"Ja"\nC:\\new\t<b>C:\\neu</b>\n'
+    text += "- if you are allergic (hypersensitive)\t- bei Allergie\n--force is needed\t--force ist nötig\n"
     learn("in.tsv", text)
     workspace.export("pumps", tmp_path / "out.tsv")
     assert (tmp_path / "out.tsv").read_bytes() == text.encode()
@@ -95,16 +96,16 @@ def test_the_same_translation_wins_after_an_export(workspace, recall, tmp_path, 
 
 
 def test_an_edit_in_an_exported_file_outranks_its_details(workspace, recall, tmp_path):
-    workspace.add("pumps", {"- Stop": "- Halt"}, source="en", target="de")
+    workspace.add("pumps", {"-Stop": "-Halt"}, source="en", target="de")
     path = tmp_path / "out.tsv"
     workspace.export("pumps", path)
-    path.write_text(path.read_text().replace("'- Halt", "'- Stopp"))
+    path.write_text(path.read_text().replace("'-Halt", "'-Stopp"))
     workspace.learn("pumps", path)
-    assert recall("- Stop") == "- Stopp"
+    assert recall("-Stop") == "-Stopp"
 
 
 def test_no_cell_becomes_a_formula(workspace, tmp_path):
-    texts = ["=1+1", "+1", "-1", "@SUM(A1)", " =1", '"=1"', "\t=1"]
+    texts = ["=1+1", "+1", "-1", "@SUM(A1)", " =1", '"=1"', "\t=1", "- SUM(A1)", '- LINK ("x")', "+ cmd|x!A0"]
     workspace.add("pumps", [(text, text) for text in texts], source="en", target="de")
     for name, separator in ("out.tsv", "\t"), ("out.csv", ","):
         workspace.export("pumps", tmp_path / name)
@@ -124,3 +125,24 @@ def test_an_export_says_what_its_format_cannot_hold(workspace, learn, tmp_path):
     assert workspace.export("pumps", tmp_path / "out.tsv", glossary=True).written == {"term": 1}
     assert workspace.export("pumps", tmp_path / "out.jsonl").left_out == {}
     assert workspace.learn("pumps", tmp_path / "out.jsonl").already_there == {"pair": 1, "term": 1, "example": 1}
+
+
+@pytest.mark.parametrize(
+    ("name", "glossary"), [("o.tmx", False), ("o.tbx", True), ("o.jsonl", False), ("o.jsonl", True)]
+)
+def test_origins_survive_and_either_the_first_file_or_the_export_can_be_forgotten(
+    workspace, learn, tmp_path, name, glossary
+):
+    learn("a.tsv", "valve\tVentil\n", glossary=glossary)
+    learn("b.tsv", "pump\tPumpe\n", glossary=glossary)
+    workspace.export("pumps", tmp_path / name)
+    copy = Workspace(tmp_path / "copy")
+    copy.learn("pumps", tmp_path / name)
+    revision = copy.store.revision()
+    copy.learn("pumps", tmp_path / name)
+    assert copy.store.revision() == revision
+    assert [row.origin for row in copy.store.rows(copy.store.shelves())] == ["a.tsv", "b.tsv"]
+    assert copy.forget("pumps", "a.tsv") == copy.forget("pumps", tmp_path / name) == 1
+    assert copy.domains() == []
+    workspace.learn("pumps", tmp_path / name)
+    assert workspace.forget("pumps", tmp_path / "a.tsv") == 1

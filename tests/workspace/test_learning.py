@@ -4,6 +4,7 @@ import pytest
 
 from senmon.errors import InputError, LanguageError, UsageError, WorkspaceError
 from senmon.memory.pairs import Example
+from senmon.workspace.rows import Kind
 
 BASE = "Close the valve.\tVentil zu.\nThe pump is off.\tDie Pumpe ist aus.\n"
 FIX = "Close the valve.\tVentil schließen.\n"
@@ -113,19 +114,19 @@ def test_the_workspace_settles_languages_only_while_it_has_one_pair(learn, recal
         learn("e.tsv", FIX, target=None)
 
 
-def test_sentences_and_records_become_examples_pairs_and_terms(workspace, learn):
+def test_sentences_and_records_become_examples_pairs_and_terms(workspace, learn, recall):
     learn("talk.txt", "Where is the pump?\n\n")
     learn(
         "talk.jsonl",
         '{"source": "Here.", "context": ["Where?"], "signals": {"venue": "plant"}}\n'
         '{"source": "<b>Valve</b>", "target": "<b>Ventil</b>", "terms": [{"source": "valve", "target": "Ventil"}]}\n',
     )
-    assert list(workspace.store.sentences("pumps", "en")) == [
+    [shelf] = workspace.store.shelves(Kind.EXAMPLE)
+    assert [row.example(shelf) for row in workspace.store.rows([shelf])] == [
         Example("Where is the pump?", "en", origin="talk.txt"),
         Example("Here.", "en", ("Where?",), (("venue", "plant"),), "talk.jsonl"),
-        Example("Valve", "en", origin="talk.jsonl"),
     ]
-    assert [example.text for example in workspace.store.sentences("pumps", "de")] == ["Ventil"]
+    assert recall("<b>Ventil</b>", source="de", target="en") == "<b>Valve</b>"
     assert targets(workspace) == [("Ventil", "required")]
 
 
@@ -178,3 +179,49 @@ def test_a_memory_with_shuffled_targets_is_reported(learn):
     random.Random(0).shuffle(targets)
     [name] = learn("bad.tsv", "\n".join(map("{}\t{}".format, sources, targets))).misaligned
     assert name.endswith("bad.tsv")
+
+
+def test_a_line_that_is_edited_back_wins_again_unless_another_file_corrected_it(learn, recall):
+    for target in "Zu.", "Schließen.", "Zu.", "Schließen.":
+        learn("base.tsv", f"Close.\t{target}\nOpen.\tAuf.\n")
+        assert recall("Close.") == target
+    learn("fix.tsv", "Close.\tSchließen.\n")
+    learn("base.tsv", "Close.\tZu.\nOpen.\tAuf.\n")
+    assert recall("Close.") == "Schließen."
+
+
+def test_forget_takes_no_namesake_for_the_file_that_was_named(workspace, learn):
+    learn("a/memory.tsv", BASE)
+    built = workspace.artefacts.names()
+    with pytest.raises(WorkspaceError, match=r"nothing from b/memory\.tsv"):
+        workspace.forget("pumps", "b/memory.tsv")
+    assert workspace.artefacts.names() == built != []
+    assert workspace.forget("pumps", "a/memory.tsv") == 2
+
+
+def test_a_private_domain_stays_private_when_its_only_file_is_replaced(workspace, learn):
+    learn("wrong.tsv", BASE, private=True)
+    workspace.forget("pumps", "wrong.tsv")
+    learn("other.tsv", BASE, domain="cars")
+    workspace.forget("cars")
+    learn("right.tsv", FIX)
+    assert workspace.store.domain("pumps").private
+    workspace.forget("pumps")
+    assert workspace.domains() == []
+
+
+@pytest.mark.parametrize("leave", [lambda ws: ws.forget("cars"), lambda ws: ws.learn("cars", private=True)])
+def test_the_next_translation_need_not_wait_after_a_domain_has_left(workspace, learn, leave):
+    learn("a.tsv", "".join(f"Pump {number}\tPumpe {number}\n" for number in range(300)))
+    learn("b.tsv", BASE, domain="cars")
+    leave(workspace)
+    built = {name: workspace.artefacts.find(name) for name in workspace.artefacts.names()}
+    type(workspace)(workspace.path).prepare("en", "de")
+    assert {name: workspace.artefacts.find(name) for name in workspace.artefacts.names()} == built
+
+
+def test_earlier_examples_settle_the_language_of_further_ones(learn):
+    learn("a.txt", "Where is the pump?\n", target=None)
+    assert learn("b.txt", "My card is lost.\n", domain="bank", source=None, target=None).languages == [("en", "")]
+    with pytest.raises(LanguageError, match="--to"):
+        learn("c.tsv", BASE, source=None, target=None)

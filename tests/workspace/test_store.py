@@ -36,7 +36,7 @@ def test_an_open_store_sees_other_writers_and_tells_additions_from_removals(work
     writer.forget("cars")
     writer.add("pumps", {"Three": "Drei"})
     assert store.epoch() != epoch
-    assert list(store.pairs_by_id([first, second], "en", "de")) == [first]
+    assert [row.id for row in store.rows_by_id([first, second])] == [first]
 
 
 def test_regional_variants_are_never_mixed_unasked(workspace, recall):

@@ -39,7 +39,7 @@ def domains(context: typer.Context, as_json: options.Json = False) -> None:
             print(f"  {' → '.join(pair)}: {counted(entries)}")
         for language, count in domain.examples.items():
             print(f"  {language}: {counted({'example': count})}")
-        print(f"  from {', '.join(domain.origins)}")
+        print(f"  from {', '.join(domain.origins)}" if domain.origins else "  empty")
 
 
 def export(

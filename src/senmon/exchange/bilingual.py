@@ -42,7 +42,7 @@ def read_xliff(stream: BinaryIO, name: str, languages: Languages) -> Iterator[En
                     yield Skip(place(unit, slot), _DRAFT)
                 else:
                     target = Inline(slot.target, slot.data).linked_to(slot.content)
-                    yield _pair(source, target, direction, unit.context, name)
+                    yield _pair(source, target, direction, unit.context)
 
 
 def read_po(stream: BinaryIO, name: str, languages: Languages) -> Iterator[Entry]:
@@ -60,9 +60,7 @@ def read_po(stream: BinaryIO, name: str, languages: Languages) -> Iterator[Entry
                 yield Skip(line, _COPY if target.strip() else _UNTRANSLATED)
             else:
                 content = Inline(source.strip("\n"))
-                yield _pair(
-                    content.markup, Inline(target.strip("\n")).linked_to(content), direction, message.context, name
-                )
+                yield _pair(content.markup, Inline(target.strip("\n")).linked_to(content), direction, message.context)
 
 
 def _aligned(message: Message, forms: PluralForms | None) -> list[tuple[str, str]]:
@@ -88,11 +86,11 @@ def _direction(source: str | None, target: str | None, wanted: Languages, name: 
     return None
 
 
-def _pair(source: Markup, target: Markup, direction: tuple[str, str, bool], context: str, name: str) -> Pair:
+def _pair(source: Markup, target: Markup, direction: tuple[str, str, bool], context: str) -> Pair:
     source_language, target_language, reverse = direction
     if reverse:
-        return Pair(target, source, target_language, source_language, context, origin=name)
-    return Pair(source, target, source_language, target_language, context, origin=name)
+        return Pair(target, source, target_language, source_language, context)
+    return Pair(source, target, source_language, target_language, context)
 
 
 def _other_languages(source: str | None, target: str | None, name: str) -> LanguageError:

@@ -15,7 +15,8 @@ from senmon.exchange.entries import Languages
 from senmon.text.languages import base, choose, normalise, serves
 
 _LONGEST_HEADING = 60
-_CODE = re.compile(r"(?<![a-z])[a-z]{2,3}(?:[-_][a-z]{4})?(?:[-_](?:[a-z]{2}|\d{3}))?(?![a-z])")
+_CODE = re.compile(r"(?<![a-z])[a-z]{2,3}(?:[-_](?!te(?:rm|xt)|word)[a-z]{4})?(?:[-_](?:[a-z]{2}|\d{3}))?(?![a-z])")
+_HUMP = re.compile(r"(?<=[a-z]{3})(?=[A-Z][a-z])")  # as in sourceTerm
 _SEPARATORS = re.compile(r"[\s_:*()\[\]/-]+")
 
 
@@ -25,6 +26,7 @@ class Layout:
 
     columns: dict[str, list[int]]
     languages: Languages
+    width: int  # cells beyond it have no role
 
 
 @cache
@@ -39,7 +41,7 @@ def meaning(table: str, words: str) -> str | None:
 
 def is_header(cells: Sequence[str], languages: Languages) -> bool:
     """Whether the cells name two columns to pair. `Source | Quelle` and `English | Englisch` are translations."""
-    headings = [_heading(cell, languages) for cell in cells]
+    headings = _headings(cells, languages)
     roles = {role for role, _ in headings} & {"source", "target"}
     tags = {tag for _, tag in headings if tag}
     if len(roles) == 2 or len(tags) >= 2:
@@ -49,11 +51,11 @@ def is_header(cells: Sequence[str], languages: Languages) -> bool:
 
 
 def layout_of(header: Sequence[str], languages: Languages, place: str) -> Layout:
-    headings = [_heading(cell, languages) for cell in header]
+    headings = _headings(header, languages)
     columns: dict[str, list[int]] = {}
-    for index, (role, _) in enumerate(headings):
-        if role and role not in ("source", "target"):
-            columns.setdefault(role, []).append(index)
+    for index, (role, tag) in enumerate(headings):
+        if role not in ("source", "target") and (role or not tag):
+            columns.setdefault(role or "unknown", []).append(index)
     sides = [(index, role, tag) for index, (role, tag) in enumerate(headings) if role in (None, "source", "target")]
     offered = list(dict.fromkeys(tag for _, _, tag in sides if tag))
     wanted = {"source": languages.source, "target": languages.target}
@@ -75,7 +77,7 @@ def layout_of(header: Sequence[str], languages: Languages, place: str) -> Layout
         raise InputError(f"{place}: one column would be both source and target. Check --from and --to.")
     # Of `de` and `de-CH`, keep the one that says more.
     source, target = (max(tags[side] or "", wanted[side] or "", key=len) or None for side in wanted)
-    return Layout(columns, Languages(source, target))
+    return Layout(columns, Languages(source, target), len(header))
 
 
 def language_named(words: str) -> str | None:
@@ -94,6 +96,14 @@ def _no_column(place: str, side: str, language: str | None, offered: list[str]) 
 @cache
 def _meanings(table: str) -> dict[str, str]:
     return {word: name for name, words in vocabulary()[table].items() for word in words}
+
+
+def _headings(cells: Sequence[str], languages: Languages) -> list[tuple[str | None, str | None]]:
+    """With no other column for the texts, "Source language" and "Target language" head those."""
+    headings = [_heading(_HUMP.sub(" ", cell), languages) for cell in cells]
+    if any(tag or role in ("source", "target") for role, tag in headings):
+        return headings
+    return [(role and role.removesuffix("_language"), None) for role, _ in headings]
 
 
 @lru_cache(maxsize=4096)

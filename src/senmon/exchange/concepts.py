@@ -64,7 +64,7 @@ class Concept:
     fields: Fields
 
 
-def rows_of(concept: Concept, sides: Sides, original: str | None, place: str, origin: str) -> Iterator[Entry]:
+def rows_of(concept: Concept, sides: Sides, original: str | None, place: str, origin: str = "") -> Iterator[Entry]:
     """Every source term with every target term. Outdated source terms count, since texts still contain them."""
     chosen = sides.among(tuple(concept.names), original)
     source_language, target_language = sides.labels(*chosen)

@@ -71,14 +71,15 @@ def entry_from(
         source_language, target_language = tags
         if "texts" in details:
             source, target = (_restored(*texts) for texts in zip(details["texts"], (source, target), strict=True))
-        context, date, note = (details.get(name, "").encode().decode() for name in ("context", "date", "note"))
+        context, date, note, origin = (_text(details.get(name, "")) for name in ("context", "date", "note", "origin"))
         if "status" in details:
-            return GlossaryRow(Term(source, target, Status(details["status"]), note), source_language, target_language)
+            term = Term(source, target, Status(details["status"]), note, origin)
+            return GlossaryRow(term, source_language, target_language)
         if "codes" in details and [source, target] == details.get("texts"):
             first, second = (with_spans(*side) for side in zip((source, target), details["codes"], strict=True))
         else:
             first, second = parse_pair(source, target)
-        return Pair(first, second, source_language, target_language, context, date)
+        return Pair(first, second, source_language, target_language, context, date, origin)
     except (ValueError, TypeError, AttributeError):
         raise _damaged(place) from None
 
@@ -95,8 +96,13 @@ def required(languages: Languages, place: str) -> tuple[str, str]:
 def _restored(exported: str, cell: str) -> str:
     visible = shown(exported)
     if cell in (visible, defused(visible)):
-        return exported.encode().decode()
+        return _text(exported)
     return cell if defused(visible) == visible else cell.removeprefix("'")
+
+
+def _text(value: str) -> str:
+    """Raises for anything but a string of whole characters."""
+    return value.encode().decode()
 
 
 def _damaged(place: str) -> InputError:

@@ -31,5 +31,9 @@ class GlossaryRow:
     source_language: str
     target_language: str
 
+    @property
+    def origin(self) -> str:
+        return self.term.origin
+
 
 Entry = Pair | Example | GlossaryRow | Skip

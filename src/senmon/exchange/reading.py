@@ -159,7 +159,7 @@ class _Unpacked(io.RawIOBase):
             count = self._content.readinto(buffer)
         except (gzip.BadGzipFile, EOFError, zlib.error) as error:
             raise InputError(f"{self._name} cannot be unpacked ({error}). Copy or pack it again.") from None
-        packed = max(self._file.tell(), self._reported)
+        packed = self._file.tell()
         if self._content.tell() > min(MAX_UNPACKED_BYTES, MAX_PACKING_RATIO * max(packed, 100_000)):
             raise InputError(
                 f"{self._name} unpacks to more than {MAX_UNPACKED_BYTES // 10**9} GB or {MAX_PACKING_RATIO} times "

@@ -33,10 +33,10 @@ class Record:
 def read_records(stream: BinaryIO, name: str, languages: Collection[str] = ()) -> Iterator[Record]:
     for number, line in enumerate(read_lines(stream, name, languages), 1):
         if line.strip():
-            yield parse_record(line, name, number)
+            yield _parse_record(line, name, number)
 
 
-def parse_record(line: str, name: str, number: int) -> Record:
+def _parse_record(line: str, name: str, number: int) -> Record:
     place = f"{name}, line {number}"
     try:
         fields = json.loads(line)
@@ -100,7 +100,8 @@ def read(stream: BinaryIO, name: str, languages: Languages) -> Iterator[Entry]:
             yield details.entry_from(record.source, record.target, exact, languages, f"{name}, {line}")
         if record.target is None or record.context or record.signals:
             language = source_language(extras.get("language") or languages.source, name)
-            yield Example(record.source, language, record.context, tuple(record.signals.items()))
+            origin = str(extras.get("origin", ""))
+            yield Example(record.source, language, record.context, tuple(record.signals.items()), origin)
         for term in record.terms:
             if term.source:
                 yield GlossaryRow(term, *details.required(languages, name))
@@ -118,4 +119,5 @@ def write(entries: Iterable[Pair | GlossaryRow | Example], stream: BinaryIO) -> 
         else:
             source, target = details.texts_of(entry)
             record = {"source": source, "target": target, details.KEY: details.details_of(entry, with_languages=True)}
+        record[details.KEY]["origin"] = entry.origin
         stream.write(f"{json.dumps(record, ensure_ascii=False)}\n".encode())

@@ -34,7 +34,8 @@ def as_terms(lines: Iterable[Line | Entry], *, comments: bool = False) -> Iterat
     """With `comments`, any line that starts with # is one, as in OmegaT's glossaries."""
     for line in lines:
         if isinstance(line, Pair):
-            yield GlossaryRow(Term(str(line.source), str(line.target)), line.source_language, line.target_language)
+            term = Term(str(line.source), str(line.target), origin=line.origin)
+            yield GlossaryRow(term, line.source_language, line.target_language)
         elif not isinstance(line, Line):
             yield line
         elif not (comments and line.cells[0].startswith("#")):
@@ -43,10 +44,11 @@ def as_terms(lines: Iterable[Line | Entry], *, comments: bool = False) -> Iterat
 
 
 def _terms_of(line: Line) -> Iterator[Term | Skip]:
-    status, note = _status_and_note(line)
+    label, note = _label_and_note(line)
+    status = meaning("statuses", label)
     if status not in ("required", "preferred", "banned", "keep"):
         known = "" if status else ", and not required, preferred, banned or do not translate"
-        yield Skip(line.place, f"its status is {line.get('status') or line.get('unnamed')}{known}")
+        yield Skip(line.place, f"its status is {label}{known}")
         return
     source, target = line.get("source"), line.get("target")
     sources = _synonyms(line.all("source"), target)
@@ -66,16 +68,14 @@ def _terms_of(line: Line) -> Iterator[Term | Skip]:
         yield from (Term(each, word, Status.BANNED, "" if targets else note) for word in banned)
 
 
-def _status_and_note(line: Line) -> tuple[str | None, str]:
-    """With no header, the third column is a status if it reads as one, and otherwise a note."""
-    status, note, third = meaning("statuses", line.get("status")), line.get("note"), line.get("unnamed")
-    if third and not (status := meaning("statuses", third)):
-        status, note = "required", third
-    if _is_yes(line.get("banned")):
-        status = "banned"
-    elif _is_yes(line.get("keep")):
-        status = "keep"
-    return status, note
+def _label_and_note(line: Line) -> tuple[str, str]:
+    """The words for the row's status. With no column for it, any remark that reads as a status is one."""
+    label, note = line.get("status"), line.get("note")
+    if "status" not in line.layout.columns:
+        stated = [cell for cell in line.remarks() if cell and meaning("statuses", cell)]
+        label = min(stated, key=lambda cell: meaning("statuses", cell) == "required", default="")
+        note = "" if note in stated else note
+    return next((role for role in ("banned", "keep") if _is_yes(line.get(role))), label), note
 
 
 def _synonyms(cells: list[str], other_side: str) -> list[str]:

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from collections.abc import Iterable, Iterator
 from typing import BinaryIO
 
@@ -13,6 +14,8 @@ from senmon.memory.pairs import Pair
 
 SUFFIXES = ".tsv", ".csv", ".xlsx"
 _TERM_COLUMNS = "source", "target", "status", "note"
+# A list item or a command's option, with nothing that a spreadsheet could call.
+_HARMLESS = re.compile(r"""(?:[-+] |--)(?!.*(?:[|"&]|\w\())""")
 
 
 def write(
@@ -43,7 +46,7 @@ def _rows(
     for number, entry in enumerate(entries):
         texts = list(details.texts_of(entry))
         exact = texts if isinstance(entry, Pair) else [*texts, entry.term.status.value, entry.term.note]
-        cells = [details.shown(text) if suffix == ".xlsx" else details.defused(details.shown(text)) for text in exact]
+        cells = [_cell(text, suffix) for text in exact]
         quotes_are_text = quotes_are_text or any('"' in cell and cell[0] + cell[-1] != '""' for cell in cells)
         extras = details.details_of(entry, with_languages=not languages.both)
         is_plain = (
@@ -59,12 +62,18 @@ def _rows(
         yield cells if is_plain else [*cells, details.as_cell(extras)]
 
 
+def _cell(text: str, suffix: str) -> str:
+    """A workbook marks its cells as text. TSV is mostly read by scripts, so it changes as few texts as is safe."""
+    cell = details.shown(text)
+    return cell if suffix == ".xlsx" or (suffix == ".tsv" and _HARMLESS.match(cell)) else details.defused(cell)
+
+
 def _looks_quoted(cell: str, quotes_are_text: bool) -> bool:
     return cell.startswith('"') and cell.endswith('"') and ('""' in cell or not quotes_are_text)
 
 
 def _reads_back(row: GlossaryRow, cells: list[str]) -> bool:
-    layout = columns.Layout({role: [index] for index, role in enumerate(_TERM_COLUMNS)}, Languages())
+    layout = columns.Layout({role: [index] for index, role in enumerate(_TERM_COLUMNS)}, Languages(), len(cells))
     found = as_terms([Line("", cells, layout, (row.source_language, row.target_language))])
     terms = [(each.term.source, each.term.target, each.term.status) for each in found if isinstance(each, GlossaryRow)]
     return terms[:1] == [(row.term.source, row.term.target, row.term.status)]

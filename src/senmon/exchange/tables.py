@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from itertools import chain, islice, pairwise
 from typing import BinaryIO
 
@@ -13,11 +14,12 @@ from senmon.exchange import columns, delimited, details, plausibility, spreadshe
 from senmon.exchange.columns import Layout
 from senmon.exchange.delimited import Row
 from senmon.exchange.entries import Entry, Languages
-from senmon.text.decoding import read_text
+from senmon.text.decoding import read_lines
 
 HEADER_ROWS = 10  # a header lies among this many first rows that are not empty
 _SAMPLE_ROWS = 200
 _IDENTIFIER = re.compile(r"[\w.#-]{0,40}\d")
+_MANY_LABELS = 5  # fewer may be terms, such as CO2 and B12
 
 
 @dataclass(slots=True)
@@ -35,12 +37,27 @@ class Line:
     def all(self, role: str) -> list[str]:
         return [self.cells[index] for index in self.layout.columns.get(role, ()) if index < len(self.cells)]
 
+    def remarks(self) -> list[str]:
+        """The notes, and the cells under no known heading."""
+        return [*self.all("note"), *self.all("unknown"), *self.cells[self.layout.width :]]
+
 
 def read_delimited(stream: BinaryIO, name: str, languages: Languages, *, tabs: bool) -> Iterator[Line | Entry]:
     """Lines to interpret, what was skipped, and the entries that an export wrote in full."""
-    text = read_text(stream, name, languages.both)
-    separator, rows = delimited.read_rows(text, name, tabs, lambda cells: columns.is_header(cells, languages))
-    return _Table(rows, name, "line", languages, separator).lines()
+
+    def lines(written_in: tuple[str, ...]) -> Iterator[str]:
+        stream.seek(0)
+        return read_lines(stream, name, written_in)
+
+    def table(written_in: tuple[str, ...]) -> _Table:
+        is_header = partial(columns.is_header, languages=languages)
+        separator, rows = delimited.read_rows(partial(lines, written_in), name, tabs, is_header)
+        return _Table(rows, name, "line", languages, separator)
+
+    found = table(languages.both)
+    if not languages.both and (layout := found.named_layout()):  # the header's languages tell the code page
+        found = table(layout.languages.both)
+    return found.lines()
 
 
 def read_workbook(stream: BinaryIO, name: str, languages: Languages) -> Iterator[Line | Entry]:
@@ -70,14 +87,17 @@ class _Table:
         self.head = list(islice(self._rest, _SAMPLE_ROWS))
         self.header = self._find_header()
 
+    def named_layout(self) -> Layout | None:
+        return self.header and columns.layout_of(self.header[1], self._languages, self._where(self.header[0]))
+
     def lines(self) -> Iterator[Line | Entry]:
         header_line, header = self.header or (0, [])
         body = [row for row in self.head if row[0] > header_line]
         for number, cells in self.head[: len(self.head) - len(body)]:
             if number < header_line and _filled(cells) > 1:
                 yield Skip(self._place(number), "it is above the header")
-        if header:
-            layout, width = columns.layout_of(header, self._languages, self._where(header_line)), len(header)
+        if layout := self.named_layout():
+            width = len(header)
         else:
             titles = self._count_titles(body)
             yield from (Skip(self._place(row[0]), "it is a title") for row in body[:titles] if not _is_comment(row[1]))
@@ -99,7 +119,7 @@ class _Table:
         if len(cells) == 1 and self._separator:
             separator = "tab" if self._separator == "\t" else repr(self._separator)
             raise InputError(f"{self._where(number)}: only one column. Put a {separator} between source and target.")
-        if self._separator not in ("\t", "") and any(cells[width:]):
+        if self._separator not in ("\t", "") and not all(columns.meaning("statuses", cell) for cell in cells[width:]):
             raise InputError(
                 f"{self._where(number)}: {len(cells)} columns, where the others have {width}. "
                 f"Put quotation marks around any cell that holds a {self._separator!r}."
@@ -149,9 +169,10 @@ class _Table:
         widths = Counter(len(cells) for cells in rows if len(cells) > 1)
         width = min(widths, key=lambda each: (-widths[each], each), default=2)
         first = 0
-        while first + 2 < width and all(_is_label(cells[first]) for cells in rows if len(cells) > first + 2):
+        while first + 2 < width and _are_labels([cells[first:] for cells in rows if len(cells) > first + 2]):
             first += 1
-        return Layout({"source": [first], "target": [first + 1], "unnamed": [first + 2]}, self._languages), width
+        roles = {"source": [first], "target": [first + 1], "note": [first + 2]}
+        return Layout(roles, self._languages, first + 3), width
 
     def _refuse_swapped(self, lines: list[Line]) -> None:
         first, second = ([line.get(role) for line in lines] for role in ("source", "target"))
@@ -177,8 +198,13 @@ def _is_comment(cells: list[str]) -> bool:
     return cells[0].startswith("#")
 
 
-def _is_label(cell: str) -> bool:
-    return not cell or bool(_IDENTIFIER.fullmatch(cell))
+def _are_labels(rows: list[list[str]]) -> bool:
+    """Whether the first column is empty or numbers the rows, so that the texts follow it."""
+    labels = [cells[0] for cells in rows if cells[0]]
+    stems = {label.rstrip("0123456789") for label in labels}
+    is_series = stems <= {""} or len(labels) >= (2 if len(stems) == 1 else _MANY_LABELS)
+    is_glossary = all(cells[0] == cells[1] or (cells[2] and columns.meaning("statuses", cells[2])) for cells in rows)
+    return is_series and not is_glossary and all(map(_IDENTIFIER.fullmatch, labels))
 
 
 def _is_exported(cells: list[str]) -> bool:

@@ -79,13 +79,13 @@ def _entries(stream: BinaryIO, name: str, sides: Sides) -> Iterator[Entry]:
             if number == 1 and next(entry.iter("{*}term"), None) is not None:
                 raise InputError(f"{name}: its terms are not inside any of {', '.join(_ENTRIES)}. Export it as TBX.")
         elif direction := _own_direction(entry):
-            yield from _own_rows(entry, direction, sides, place, name)
+            yield from _own_rows(entry, direction, sides, place)
         else:
             concept = multiterm.concept_of(entry) if kind == multiterm.ENTRY else _concept_of(entry)
             if not original and concept.names:  # the root's language is that of the notes, and may have no terms
                 main = stated(entry.getroottree().getroot().get(xml.LANG))
                 original = sides.among(tuple(concept.names), main)[0] or next(iter(concept.names))
-            yield from rows_of(concept, sides, original, place, name)
+            yield from rows_of(concept, sides, original, place)
 
 
 def _concept_of(entry: xml.Element, *, verbatim: bool = False) -> Concept:
@@ -117,9 +117,9 @@ def _own_direction(entry: xml.Element) -> tuple[str, str] | None:
     return None
 
 
-def _own_rows(entry: xml.Element, direction: tuple[str, str], sides: Sides, place: str, name: str) -> Iterator[Entry]:
+def _own_rows(entry: xml.Element, direction: tuple[str, str], sides: Sides, place: str) -> Iterator[Entry]:
     """The rows of an entry that `write` made, exactly and in their order."""
-    origin = unescape(entry.findtext("{*}admin[@type='source']", name))
+    origin = unescape(entry.findtext("{*}admin[@type='source']", ""))
     chosen = sides.among(direction, direction[0])
     source_language, target_language = sides.labels(*chosen)
     if chosen != direction or not (source_language and target_language):

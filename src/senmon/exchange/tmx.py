@@ -32,7 +32,7 @@ _CODE_ELEMENTS = {
 
 
 def read(stream: BinaryIO, name: str, languages: Languages) -> Iterator[Entry]:
-    reader = _UnitReader(Sides(languages, name), name)
+    reader = _UnitReader(Sides(languages, name))
     number = 0
     for element in xml.stream(stream, name, "header", "tu"):
         kind = xml.local_name(element)
@@ -70,11 +70,10 @@ def write(pairs: Iterable[Pair], stream: BinaryIO) -> None:
 
 
 class _UnitReader:
-    def __init__(self, sides: Sides, name: str) -> None:
+    def __init__(self, sides: Sides) -> None:
         self.sides = sides
         self.original: str | None = None
         self.is_ours = False
-        self._name = name
 
     def read(self, unit: xml.Element) -> list[Pair | str]:
         """The unit's pairs, or the reasons why it has none. A language may occur twice, with alternatives."""
@@ -114,13 +113,10 @@ class _UnitReader:
             second.get("changedate") or unit.get("changedate") or second.get("creationdate") or unit.get("creationdate")
         )
         if self.is_ours:
-            context, origin = (
-                unescape(properties.get("x-context", "")),
-                unescape(properties.get("x-origin", self._name)),
-            )
+            context, origin = (unescape(properties.get(kind, "")) for kind in ("x-context", "x-origin"))
             source, target, date = _unescaped(source), _unescaped(target), properties.get("x-date", date)
         else:
-            context, origin = _context(properties) if properties else "", self._name
+            context, origin = _context(properties) if properties else "", ""
             if not (source.plain.strip() and target.plain.strip()):
                 return f"no text in {target_language if source.plain.strip() else source_language}"
         if not (source.parts and target.parts):

@@ -4,14 +4,17 @@ import json
 import sqlite3
 from collections.abc import Sequence
 from contextlib import closing
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 from senmon.errors import WorkspaceError
 from senmon.workspace import database
+from senmon.workspace.artefacts import Artefacts
+
+_AMONG = "IN (SELECT value FROM json_each(?1))"
 
 
-def forget(path: Path, domain: str, origin: tuple[str, str] | None) -> int:
-    """Remove a domain, or what only one file gave it, and count the entries. `origin` is that file's name and path."""
+def forget(path: Path, artefacts: Artefacts, domain: str, file: tuple[str, str] | None) -> int:
+    """Remove a domain, or what only one file gave it, and count the entries. `file` is as typed, and as stored."""
     with closing(database.connect(path, "mode=rw")) as connection:
         connection.executescript("PRAGMA secure_delete = ON; PRAGMA cache_size = -300000")
         with database.transaction(connection):
@@ -20,10 +23,16 @@ def forget(path: Path, domain: str, origin: tuple[str, str] | None) -> int:
                 " WHERE domains.name = ?",
                 [domain],
             ).fetchall()
-            numbers = [_origin_named(origins, *origin, domain)] if origin else [row[0] for row in origins]
+            numbers = _origins_of(origins, *file, domain) if file else [row[0] for row in origins]
+            artefacts.erase()  # first as well, so that a kill cannot leave text that no command would remove
             removed = _remove_origins(connection, numbers)
-            connection.execute("DELETE FROM domains WHERE id NOT IN (SELECT domain FROM origins)")
+            # A private domain outlives its last file, or the next one would be learnt as shared.
+            connection.execute(
+                "DELETE FROM domains WHERE name = ? AND NOT (private AND ?) AND id NOT IN (SELECT domain FROM origins)",
+                [domain, bool(file)],
+            )
             connection.execute("UPDATE state SET revision = ?1, epoch = ?1", [database.next_revision(connection)])
+        artefacts.erase()
         # Pages keep stale copies of rows that once moved, and so does the log.
         connection.execute("VACUUM")
         if connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:
@@ -33,16 +42,14 @@ def forget(path: Path, domain: str, origin: tuple[str, str] | None) -> int:
 
 def withdraw_claims(connection: sqlite3.Connection, origin: int, entries: Sequence[int]) -> None:
     """A file no longer gives these entries."""
-    among = "IN (SELECT value FROM json_each(?1))"
-    connection.execute(f"DELETE FROM claims WHERE entry {among} AND origin = ?2", [json.dumps(entries), origin])
-    _remove_unclaimed(connection, f"id {among}", json.dumps(entries))
+    connection.execute(f"DELETE FROM claims WHERE entry {_AMONG} AND origin = ?2", [json.dumps(entries), origin])
+    _remove_unclaimed(connection, f"id {_AMONG}", json.dumps(entries))
 
 
 def _remove_origins(connection: sqlite3.Connection, origins: list[int]) -> int:
-    among = "IN (SELECT value FROM json_each(?1))"
-    connection.execute(f"DELETE FROM claims WHERE origin {among}", [json.dumps(origins)])
-    connection.execute(f"DELETE FROM origins WHERE id {among}", [json.dumps(origins)])
-    return _remove_unclaimed(connection, f"origin {among}", json.dumps(origins))
+    connection.execute(f"DELETE FROM claims WHERE origin {_AMONG}", [json.dumps(origins)])
+    connection.execute(f"DELETE FROM origins WHERE id {_AMONG}", [json.dumps(origins)])
+    return _remove_unclaimed(connection, f"origin {_AMONG}", json.dumps(origins))
 
 
 def _remove_unclaimed(connection: sqlite3.Connection, condition: str, parameter: str) -> int:
@@ -56,10 +63,22 @@ def _remove_unclaimed(connection: sqlite3.Connection, condition: str, parameter:
     return count
 
 
-def _origin_named(origins: list[tuple[int, str, str]], name: str, path: str, domain: str) -> int:
-    found = [row for row in origins if row[2] == path] or [row for row in origins if row[1] == name]
-    if len(found) == 1:
-        return found[0][0]
+def _origins_of(origins: list[tuple[int, str, str]], typed: str, place: str, domain: str) -> list[int]:
+    """The file at that place, or else the one whose path ends as typed. With it goes whatever exports brought of it."""
+    ending = PurePosixPath(typed).parts
+    name = PurePosixPath(typed).name
+    carried = [row for row in origins if row[2].endswith(f"#{row[1]}")]
+    files = [row for row in origins if row not in carried]
+    found = [row for row in files if row[2] == place] or [
+        row for row in files if row[1] == typed or PurePosixPath(row[2]).parts[-len(ending) :] == ending
+    ]
+    carried = [
+        row
+        for row in carried
+        if row[1] == (name if found else typed) or any(row[2] == f"{file[2]}#{row[1]}" for file in found)
+    ]
+    if len(found) == 1 or (carried and not found):
+        return [row[0] for row in found + carried]
     problem = "has learnt several files named" if found else "has learnt nothing from"
-    choices = ", ".join(row[2] or row[1] for row in found or origins)
-    raise WorkspaceError(f"The domain {domain} {problem} {name}. Name one of these: {choices}.")
+    choices = ", ".join(row[2] for row in found or files) or "it has none"
+    raise WorkspaceError(f"The domain {domain} {problem} {typed}. Name one of its files: {choices}.")

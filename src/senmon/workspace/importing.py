@@ -16,26 +16,31 @@ from senmon.workspace.learning import Summary
 from senmon.workspace.rows import Kind, Storable, columns_of
 
 _STAGE = """
-    PRAGMA cache_size = -200000;
+    PRAGMA cache_size = -100000;
     PRAGMA journal_mode = OFF;
     CREATE TABLE staged (
-        batch, kind, source_language, target_language,
+        batch, first_origin, kind, source_language, target_language,
         source, target, context, date, details, source_key, target_key, identity
     );
     CREATE INDEX staged_by_batch ON staged (batch);
     -- Where each staged row went, and whether the store and this file had it before.
-    CREATE TABLE placed (staged INTEGER PRIMARY KEY, entry INTEGER, shelf INTEGER, known INTEGER, claimed INTEGER);
-    CREATE TABLE outranked (id INTEGER PRIMARY KEY, by_another_import INTEGER);
+    CREATE TABLE placed (staged INTEGER PRIMARY KEY, entry INTEGER, shelf INTEGER, origin INTEGER, known, claimed);
+    CREATE TABLE outranked (id INTEGER PRIMARY KEY, winner INTEGER, by_another_import INTEGER);
 """
-_STAGED_ON_SHELVES = """
+# An export names the file that each entry first came from. That is an origin of its own, with the path FILE#NAME.
+_ORIGIN_PATH = "iif(first_origin = '', :path, :path || '#' || first_origin)"
+_OWN_ORIGINS = "(SELECT id FROM origins WHERE domain = :domain AND path IN (:path, :path || '#' || name))"
+_STAGED_ON_SHELVES = f"""
     FROM staged CROSS JOIN shelves
     ON shelves.domain = :domain AND shelves.kind = staged.kind
         AND shelves.source_language = staged.source_language AND shelves.target_language = staged.target_language
+    CROSS JOIN origins ON origins.domain = :domain AND origins.path = {_ORIGIN_PATH}
 """
 # The entries of staged sources that another one outranks, in the order of Row.age_key. Synonyms rank alike.
 _OUTRANKED = f"""
-    SELECT id, learnt < winner AS by_another_import FROM (
-        SELECT entries.id, learnt, rank() OVER rivals AS place, first_value(learnt) OVER rivals AS winner
+    SELECT id, winner, learnt < won AS by_another_import FROM (
+        SELECT entries.id, learnt, rank() OVER rivals AS place,
+            first_value(entries.id) OVER rivals AS winner, first_value(learnt) OVER rivals AS won
         FROM entries JOIN shelves ON shelves.id = shelf
         WHERE domain = :domain AND kind != '{Kind.EXAMPLE}' AND source != '' AND source_key IN (
             SELECT source_key FROM entries WHERE source_key IN (SELECT source_key FROM staged WHERE batch = :batch)
@@ -67,12 +72,13 @@ class Stage:
 
     def add(self, origin: Origin, entries: Iterable[Storable]) -> int:
         """Stage one file's entries, and count them."""
-        statement = f"INSERT INTO staged VALUES ({len(self._origins)}{', ?' * 11})"
+        statement = f"INSERT INTO staged VALUES ({len(self._origins)}{', ?' * 12})"
         self._origins.append(origin)
         # Not `database.transaction`: its statement would stay compiled as it is now, and later not lock the store.
         self._connection.execute("BEGIN")
         with self._connection:
-            return self._connection.executemany(statement, map(columns_of, entries)).rowcount
+            rows = ((entry.origin, *columns_of(entry)) for entry in entries)
+            return self._connection.executemany(statement, rows).rowcount
 
     def language_pairs(self) -> list[tuple[str, str]]:
         return self._connection.execute("SELECT DISTINCT source_language, target_language FROM staged").fetchall()
@@ -82,7 +88,7 @@ class Stage:
         database.migrate(path)
         connection = self._connection
         connection.execute("ATTACH ? AS store", [path.as_uri()])
-        connection.executescript("PRAGMA store.cache_size = -300000; PRAGMA store.secure_delete = ON")
+        connection.executescript("PRAGMA store.cache_size = -200000; PRAGMA store.secure_delete = ON")
         with database.transaction(connection):
             now = database.next_revision(connection)
             domain_id, hidden = self._open_domain(summary.domain, private)
@@ -120,14 +126,16 @@ class _Merge:
 
     def run(self) -> bool:
         """Whether anything changed."""
-        self._change("INSERT OR IGNORE INTO origins VALUES (NULL, :domain, :name, :path)")
-        self._values["origin"] = self._one("SELECT id FROM origins WHERE domain = :domain AND path = :path")
+        self._change(f"""
+            INSERT OR IGNORE INTO origins (domain, name, path) SELECT :domain, :name, :path
+            UNION SELECT :domain, first_origin, {_ORIGIN_PATH} FROM staged WHERE batch = :batch AND first_origin != ''
+        """)
         self._values["last"] = self._one("SELECT coalesce(max(id), 0) FROM entries")
         self._insert()
         self._apply_newer_dates()
         self._apply_corrected_terms()
         self._restore_superseded()
-        self._change("INSERT OR IGNORE INTO claims SELECT entry, :origin FROM placed")
+        self._change("INSERT OR IGNORE INTO claims SELECT entry, origin FROM placed")
         return self._changed
 
     def _insert(self) -> None:
@@ -137,16 +145,16 @@ class _Merge:
         """)
         self._change(f"""
             INSERT INTO entries
-            SELECT NULL, shelves.id, :origin, :now,
+            SELECT NULL, shelves.id, origins.id, :now,
                 source, target, context, date, details, source_key, target_key, identity
             {_STAGED_ON_SHELVES} WHERE batch = :batch ORDER BY staged.rowid ON CONFLICT DO NOTHING
         """)
         self._run("DELETE FROM placed")
         self._run(f"""
             INSERT INTO placed
-            SELECT staged.rowid, entries.id, shelf, entries.id <= :last, entries.id <= :last AND EXISTS (
-                SELECT 1 FROM claims JOIN origins ON origins.id = claims.origin
-                WHERE entry = entries.id AND name = :name
+            SELECT staged.rowid, entries.id, shelf, origins.id, entries.id <= :last, entries.id <= :last AND EXISTS (
+                SELECT 1 FROM claims JOIN origins AS earlier ON earlier.id = claims.origin
+                WHERE entry = entries.id AND earlier.name = origins.name
             )
             {_STAGED_ON_SHELVES} CROSS JOIN entries
             ON entries.source_key = staged.source_key AND shelf = shelves.id AND entries.identity = staged.identity
@@ -181,7 +189,7 @@ class _Merge:
         if not self._one(f"SELECT EXISTS ({listed})"):
             return
         dropped = f"""
-            SELECT id, shelf, source_key FROM entries JOIN claims ON entry = id AND claims.origin = :origin
+            SELECT id, shelf, source_key FROM entries JOIN claims ON entry = id AND claims.origin IN {_OWN_ORIGINS}
             WHERE (source_key, shelf) IN (SELECT source_key, shelf FROM ({listed}))
                 AND id NOT IN (SELECT entry FROM placed)
         """
@@ -193,22 +201,31 @@ class _Merge:
             )
         """)
         if ids := [row[0] for row in self._run(dropped)]:
-            forgetting.withdraw_claims(self._connection, self._one("SELECT :origin"), ids)
+            for (origin,) in self._run(f"SELECT id FROM {_OWN_ORIGINS}").fetchall():
+                forgetting.withdraw_claims(self._connection, origin, ids)
 
     def _restore_superseded(self) -> None:
-        """A file that repeats nothing but outranked entries is a correction back to them. Any other is a copy."""
+        """Let outranked entries win again where the file is a correction back to them, and not just a copy."""
         repeated = "SELECT entry FROM placed JOIN staged ON staged.rowid = staged WHERE known AND date = ''"
         if not self._one(f"SELECT EXISTS ({repeated})"):
             return
         self._run("DELETE FROM outranked")
         self._run(f"INSERT INTO outranked {_OUTRANKED}")
-        # Entries that came from no file were each given on purpose.
+        # Entries that came from no file were each given on purpose. So is a file that repeats only outranked ones.
         offered = f"{repeated} AND NOT claimed" if self._values["is_file"] else repeated
         if not self._one(f"SELECT :is_file AND EXISTS ({offered} AND entry NOT IN (SELECT id FROM outranked))"):
-            self._change(f"UPDATE entries SET learnt = :now, date = '' WHERE id IN ({offered})")
-            self._summary.restored += self._run(f"DELETE FROM outranked WHERE id IN ({offered})").rowcount
+            self._restore(offered)
+        # A line was edited back: the winner came from this file alone, and is no longer in it.
+        self._restore(f"""
+            SELECT id FROM outranked WHERE id IN ({repeated}) AND winner NOT IN (SELECT entry FROM placed)
+                AND NOT EXISTS (SELECT 1 FROM claims WHERE entry = winner AND origin NOT IN {_OWN_ORIGINS})
+        """)
         still = f"SELECT count(*) FROM outranked WHERE by_another_import AND id IN ({repeated})"
         self._summary.superseded += self._one(still)
+
+    def _restore(self, entries: str) -> None:
+        self._change(f"UPDATE entries SET learnt = :now, date = '' WHERE id IN ({entries})")
+        self._summary.restored += self._run(f"DELETE FROM outranked WHERE id IN ({entries})").rowcount
 
     def _run(self, statement: str) -> sqlite3.Cursor:
         return self._connection.execute(statement, self._values)

@@ -22,7 +22,7 @@ from senmon.workspace.store import COMMON
 
 MAX_SEGMENT_CHARACTERS = 100_000
 _LISTED_SKIPS = 10_000
-_MEASURED_PAIRS = 100_000
+MEASURED_PAIRS = 100_000  # to see whether a file is misaligned
 _DOMAIN_NAME = re.compile(r"\w(?:[\w .+&()-]{0,98}[\w+)])?")
 _NAME_PARTS = re.compile(r"([._-])")
 
@@ -60,7 +60,7 @@ class Summary:
                     f"{name}: entry {number} ({longest[:30]!r}…) has more than {MAX_SEGMENT_CHARACTERS:,} characters. "
                     "Split it into sentences."
                 )
-            if len(lengths) < _MEASURED_PAIRS and isinstance(entry, Pair):
+            if len(lengths) < MEASURED_PAIRS and isinstance(entry, Pair):
                 lengths.append((len(source), len(target)))
             yield entry
         if look_misaligned(lengths):
@@ -94,7 +94,7 @@ def settled(read: Read, given: Languages, usual: Sequence[tuple[str, str]]) -> I
         fitting = fitting or [(target, source) for source, target in usual if given.accept(target, source)]
         sources, targets = ({pair[side] for pair in fitting} for side in (0, 1))
         source, target = (tags.pop() if len(tags) == 1 else None for tags in (sources, targets))
-        completed = Languages(given.source or source, given.target or target)
+        completed = Languages(given.source or source, given.target or target or None)
         if completed == given:
             raise
         try:

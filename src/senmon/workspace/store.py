@@ -15,7 +15,7 @@ from senmon.errors import LanguageError, WorkspaceError
 from senmon.exchange.reading import reversed_term
 from senmon.glossary.terms import Status, Term
 from senmon.memory.exact import exact_key
-from senmon.memory.pairs import Example, Match, Pair
+from senmon.memory.pairs import Match, Pair
 from senmon.text.languages import serves
 from senmon.text.markup import Markup
 from senmon.workspace import database
@@ -122,18 +122,6 @@ class Store:
             term for term in turned if term.source not in listed and (term.source, term.target) not in banned
         ]
 
-    def sentences(self, domain: str, language: str) -> Iterator[Example]:
-        """A domain's text in one language, without codes: its examples, and either side of its pairs."""
-        for shelf in self.shelves(domains=[domain]):
-            if shelf.kind == Kind.EXAMPLE and serves(shelf.source_language, language):
-                yield from (row.example(shelf) for row in self.rows([shelf]))
-            elif shelf.kind == Kind.PAIR:
-                reverse = not serves(shelf.source_language, language)
-                if not reverse or serves(shelf.target_language, language):
-                    for row in self.rows([shelf]):
-                        pair = row.pair(shelf, reverse)
-                        yield Example(pair.source.plain, pair.source_language, origin=row.origin)
-
     def pairs_after(
         self, after: int, source: str, target: str, domains: Iterable[str] | None = None
     ) -> Iterator[tuple[int, str, Pair]]:
@@ -142,16 +130,6 @@ class Store:
         for row in self.rows((shelf for shelf, _ in shelves.values()), after):
             shelf, reverse = shelves[row.shelf]
             yield row.id, shelf.domain, row.pair(shelf, reverse)
-
-    def pairs_by_id(self, ids: Iterable[int], source: str, target: str) -> dict[int, tuple[str, Pair]]:
-        """The domain and pair of each id that still exists."""
-        shelves = {shelf.id: (shelf, reverse) for shelf, reverse in self.directions(Kind.PAIR, source, target)}
-        rows = self.rows_by_id(ids)
-        return {
-            row.id: (shelves[row.shelf][0].domain, row.pair(*shelves[row.shelf]))
-            for row in rows
-            if row.shelf in shelves
-        }
 
     def shelves(self, kind: Kind | None = None, domains: Iterable[str] | None = None) -> list[Shelf]:
         names = None if domains is None else set(domains)

@@ -129,11 +129,11 @@ class Workspace:
                 if not str(pair.source).strip() or not str(pair.target).strip():
                     raise InputError(f"The pair {str(pair.source)!r}, {str(pair.target)!r} needs text on both sides.")
                 first, second = reading.languages_of(pair.source_language, pair.target_language).both
-                yield replace(pair, source_language=first, target_language=second)
+                yield replace(pair, source_language=first, target_language=second, origin="")
             for term in given_terms:
                 if not term.target.strip():
                     raise InputError(f"The term {term.source!r} needs a target.")
-                yield GlossaryRow(term, *required(languages, "A term"))
+                yield GlossaryRow(replace(term, origin=""), *required(languages, "A term"))
 
         entries = learning.settled(read, languages, self._usual_languages(domain))
         return self._import(domain, [(Origin(origin, f"<{origin}>", is_file=False), "The call", entries)], private)
@@ -147,11 +147,10 @@ class Workspace:
     def forget(self, domain: str, origin: File | None = None) -> int:
         """Erase a domain, or what only one file gave it, and everything derived. Returns the number of entries."""
         self.store.domain(domain)
-        file = None if origin is None else self._origin(Path(origin))
+        file = None if origin is None else (_printable(Path(origin)), self._origin(Path(origin)).path)
         with database.explained(self.store.path), progress.task(f"Erasing {domain}"):
-            self.artefacts.erase()  # first as well, so that a kill cannot leave text that no command would remove
-            removed = forgetting.forget(self.store.path, domain, (file.name, file.path) if file else None)
-            self.artefacts.erase()
+            removed = forgetting.forget(self.store.path, self.artefacts, domain, file)
+        self._prepare_shared()
         return removed
 
     def _import(self, domain: str, batches: Iterable[tuple[Origin, str, Iterable[Entry]]], private: bool) -> Summary:
@@ -168,7 +167,15 @@ class Workspace:
                 stage.merge_into(self.store.path, summary, private)
         for source, target in summary.languages:
             self.prepare(source, target, domain)
+        if private:
+            self._prepare_shared()
         return summary
+
+    def _prepare_shared(self) -> None:
+        """Forgetting or hiding a domain outdates what was built for all the others too."""
+        shared = [domain.name for domain in self.domains() if not domain.private]
+        for shelf in self.store.shelves(domains=shared):
+            self.prepare(shelf.source_language, shelf.target_language, shelf.domain)
 
     def _create(self) -> Path | None:
         """Make the folder a workspace, and return it unless it was one."""
@@ -180,14 +187,19 @@ class Workspace:
         return self.path
 
     def _usual_languages(self, domain: str) -> list[tuple[str, str]]:
-        configured = list(self.config.models)
-        return self.store.language_pairs([domain]) or self.store.language_pairs() or configured
+        """Those of the domain's pairs and terms, else the workspace's, else the settings', else of the examples."""
+        pairs = self.store.language_pairs([domain]) or self.store.language_pairs() or list(self.config.models)
+        return pairs or [(shelf.source_language, "") for shelf in self.store.shelves()]
 
     def _origin(self, file: Path) -> Origin:
         path = file.resolve()
         path = path.relative_to(self.path) if path.is_relative_to(self.path) else path
-        name, place = (os.fsencode(each).decode(errors="replace") for each in (file.name, path.as_posix()))
-        return Origin(name, place)
+        return Origin(_printable(Path(file.name)), _printable(path))
+
+
+def _printable(path: Path) -> str:
+    """A file's name need not be valid Unicode, but text in the store must."""
+    return os.fsencode(path.as_posix()).decode(errors="replace")
 
 
 def _paths(files: File | Iterable[File]) -> list[Path]:
