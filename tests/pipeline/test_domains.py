@@ -200,3 +200,12 @@ def test_a_cached_model_needs_neither_the_network_nor_pytorch(workspace, small_m
     text, imported = subprocess.check_output(command, encoding="utf-8").splitlines()
     assert "Absperrarmatur" in text
     assert imported == "[]"
+
+
+def test_a_malformed_message_in_the_memory_harms_no_translation(workspace):
+    broken = "You have {n, plural, one {# pump} other {# pumps} today."
+    workspace.add("pumps", {broken: "Heute {n, plural, one {# Pumpe}"})
+    results = Translator(workspace, engine=EchoEngine(), domain="pumps").translate_batch(
+        [broken, "You have one pump today."]
+    )
+    assert [each.engine for each in results] == ["memory", "echo"]

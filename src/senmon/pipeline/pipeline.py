@@ -17,6 +17,7 @@ from senmon.pipeline.results import MemoryMatch, Notice, Request, Translation
 from senmon.pipeline.rounds import Job, run, together
 from senmon.pipeline.segments import Cut, cut
 from senmon.pipeline.sentences import translate_sentence
+from senmon.text.accelerators import with_accelerator, without_accelerator
 from senmon.text.flat import Flat, put_back
 from senmon.text.markup import Markup
 from senmon.text.protected import has_words
@@ -69,7 +70,8 @@ class Pipeline:
                 segment.pieces = [_Piece(segment.source, found[1], [found[0]])]
                 continue
             try:
-                protected = protect(segment.source, segment.glossaries)
+                label = without_accelerator(segment.source, segment.request.accelerator)
+                protected = protect(label, segment.glossaries)
             except InputError as error:  # a malformed message must not cost the rest of the job
                 segment.cut = Cut([], [segment.source], frozenset())
                 segment.warnings.append(Notice("untranslated", str(error)))
@@ -133,7 +135,12 @@ class Pipeline:
     def _joined(self, segment: Segment, outcomes: Sequence[Outcome]) -> Outcome:
         if not (parts := segment.cut):
             return outcomes[0]
-        return combined(outcomes, lambda options: put_back(parts.join(options, self.source, self.target)))
+
+        def whole(options: Sequence[Markup]) -> Markup:
+            joined = put_back(parts.join(options, self.source, self.target))
+            return with_accelerator(joined, segment.source, segment.request.accelerator) if parts.pieces else joined
+
+        return combined(outcomes, whole)
 
     def _translation(self, segment: Segment, whole: Outcome, engine: str) -> Translation:
         texts = list(dict.fromkeys(map(str, whole.options)))

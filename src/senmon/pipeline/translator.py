@@ -3,12 +3,12 @@
 import os
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from functools import cache
-from itertools import accumulate, islice
+from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from senmon.engines.engine import Engine, SearchOptions, default_threads
-from senmon.errors import InputError, LanguageError, UsageError, WorkspaceError
+from senmon.errors import LanguageError, UsageError, WorkspaceError
 from senmon.glossary.matching import Glossary
 from senmon.glossary.terms import Term
 from senmon.pipeline.choosing import engine_for, settle_languages
@@ -17,13 +17,11 @@ from senmon.pipeline.pipeline import Pipeline, Segment
 from senmon.pipeline.recall import MODES, Recall
 from senmon.pipeline.results import Request, Translation
 from senmon.text.languages import normalise, serves
-from senmon.text.markup import Markup, Role
+from senmon.text.limits import within_limits
 
 if TYPE_CHECKING:
     from senmon.workspace.workspace import Workspace
 
-LONGEST_SEGMENT = 100_000  # characters
-DEEPEST_TAGS = 100
 # For each thread. A batch ends on a few slow steps, so large ones are faster, but their results come later.
 _BATCH_SEGMENTS, _BATCH_CHARACTERS = 1024, 200_000
 
@@ -115,7 +113,7 @@ class Translator:
             yield batch
 
     def _segments(self, requests: Sequence[Request], is_document: bool) -> list[Segment]:
-        sources = [_within_limits(request.source) for request in requests]
+        sources = [within_limits(request.source) for request in requests]
         texts = [source.plain for source in sources]
         pipeline, domains, given = self._settle(texts)
         choices = domains.choose(requests, texts, self._domain, is_document)
@@ -152,16 +150,6 @@ class Translator:
                 (pipeline, Domains(workspace, source, target), given),
             )
         return self._settled
-
-
-def _within_limits(source: str | Markup) -> Markup:
-    if len(text := str(source)) > LONGEST_SEGMENT:
-        raise InputError(f"The text {text[:40]!r}… has over {LONGEST_SEGMENT:,} characters. Split it into paragraphs.")
-    markup = Markup.parse(source) if isinstance(source, str) else source
-    depths = accumulate((code.role is Role.OPEN) - (code.role is Role.CLOSE) for code in markup.codes)
-    if max(depths, default=0) > DEEPEST_TAGS:
-        raise InputError(f"The text {markup.plain[:40]!r} has tags nested over {DEEPEST_TAGS} deep. Simplify them.")
-    return markup
 
 
 def _read_terms(glossary: Terms | str | os.PathLike[str], source: str, target: str) -> list[Term]:
