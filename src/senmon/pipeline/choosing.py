@@ -1,7 +1,6 @@
 """Settling what the user left open: the languages, and the engine for each domain."""
 
 from collections.abc import Iterable
-from typing import TYPE_CHECKING
 
 from senmon.engines.engine import Engine
 from senmon.engines.neural import catalogue, hub
@@ -12,13 +11,11 @@ from senmon.engines.pivot import Pivot
 from senmon.errors import UsageError
 from senmon.text.detection import detect
 from senmon.text.languages import base, serves
-
-if TYPE_CHECKING:
-    from senmon.workspace.workspace import Workspace
+from senmon.workspace.workspace import Workspace
 
 
 def settle_languages(
-    workspace: "Workspace | None", source: str | None, target: str | None, model: str | None, texts: Iterable[str]
+    workspace: Workspace | None, source: str | None, target: str | None, model: str | None, texts: Iterable[str]
 ) -> tuple[str, str]:
     """A missing language comes from the workspace if it leaves one choice, and the source else from the texts."""
     if source and target:
@@ -50,7 +47,7 @@ def _readable(model: str | None) -> set[str]:
 
 
 def engine_for(
-    workspace: "Workspace | None", source: str, target: str, domain: str | None, model: str | None, runtime: str
+    workspace: Workspace | None, source: str, target: str, domain: str | None, model: str | None, runtime: str
 ) -> Engine:
     """The model that was named, else the one in senmon.toml, else the catalogue's. Each leg of a pivot is looked up."""
 

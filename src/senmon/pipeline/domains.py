@@ -8,12 +8,13 @@ from typing import TYPE_CHECKING
 from senmon.errors import UsageError
 from senmon.glossary.matching import Glossary
 from senmon.pipeline.results import Request
+from senmon.workspace.store import COMMON
+from senmon.workspace.workspace import Workspace
 
 if TYPE_CHECKING:
     from senmon.routing.router import Route
-    from senmon.workspace.workspace import Workspace
 
-AUTO, NONE, COMMON = "auto", "none", "common"
+AUTO, NONE = "auto", "none"
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,7 +28,7 @@ class Choice:
 class Domains:
     """A workspace's domains for one language pair, as they are at the moment of asking."""
 
-    def __init__(self, workspace: "Workspace | None", source: str, target: str) -> None:
+    def __init__(self, workspace: Workspace | None, source: str, target: str) -> None:
         self._workspace, self._source, self._target = workspace, source, target
         self._lock = threading.Lock()
         self._revision = 0

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from senmon.engines.engine import Engine, SearchOptions
 from senmon.errors import InputError
 from senmon.glossary.matching import Glossary, Occurrence, find_terms
-from senmon.glossary.verification import verify
+from senmon.glossary.verification import Verdict, verify
 from senmon.memory.pairs import Match
 from senmon.pipeline.domains import Choice
 from senmon.pipeline.outcome import Outcome, combined, judged
@@ -19,6 +19,7 @@ from senmon.pipeline.segments import Cut, cut
 from senmon.pipeline.sentences import translate_sentence
 from senmon.text.accelerators import with_accelerator, without_accelerator
 from senmon.text.flat import Flat, put_back
+from senmon.text.icu import split_message
 from senmon.text.markup import Markup
 from senmon.text.protected import has_words
 from senmon.text.sentences import sentence_spans
@@ -33,6 +34,7 @@ class _Piece:
     text: Markup
     approved: Markup | None = None
     matches: list[Match] = field(default_factory=list)
+    engine: Engine | None = None  # set if it was needed
 
 
 @dataclass(slots=True)
@@ -70,12 +72,13 @@ class Pipeline:
                 segment.pieces = [_Piece(segment.source, found[1], [found[0]])]
                 continue
             try:
-                label = without_accelerator(segment.source, segment.request.accelerator)
-                protected = protect(label, segment.glossaries)
-            except InputError as error:  # a malformed message must not cost the rest of the job
+                split_message(Flat.of(segment.source).text)
+            except InputError as error:  # a malformed ICU message is left as it is, and costs no other segment
                 segment.cut = Cut([], [segment.source], frozenset())
                 segment.warnings.append(Notice("untranslated", str(error)))
             else:
+                label = without_accelerator(segment.source, segment.request.accelerator)
+                protected = protect(label, segment.glossaries)
                 segment.cut = cut(protected, lambda text: sentence_spans(text, self.source))
                 segment.pieces = [_Piece(sentence) for sentence in segment.cut.pieces]
 
@@ -89,48 +92,42 @@ class Pipeline:
             piece.matches = matches
 
     def _translate(self, segment: Segment) -> Job[Translation]:
-        pieces, glossaries = segment.pieces, segment.glossaries
-        open_pieces = [piece for piece in pieces if not piece.approved and self._needs_engine(piece, glossaries)]
-        setting = None
-        if open_pieces:
-            engine = self.engine_for(segment.choice.domain)
-            setting = Setting(self.source, self.target, engine, glossaries, self.options.n_best)
-        outcomes = yield from together(self._outcome(piece, setting, glossaries) for piece in pieces)
-        whole = self._joined(segment, outcomes)
-        # A phrase without a source may go in any sentence. If none has it by itself, the longest is made to.
-        if phrases := [term for term in find_terms(glossaries, "") if term.targets and has_words(segment.source.plain)]:
-            if setting and (missing := verify(phrases, whole.options[0].plain, self.target).missing):
-                longest = max(open_pieces, key=lambda piece: len(piece.text.plain))
-                others = [
-                    each.options[0].plain for piece, each in zip(pieces, outcomes, strict=True) if piece is not longest
-                ]
-                missing = verify(phrases, " ".join(others), self.target).missing
-                redone = yield from self._outcome(longest, setting, glossaries, missing)
-                outcomes = [redone if piece is longest else each for piece, each in zip(pieces, outcomes, strict=True)]
-                whole = self._joined(segment, outcomes)
-            else:
-                missing = []
-            rest = judged(
-                [], verify([each for each in phrases if each not in missing], whole.options[0].plain, self.target)
-            )
-            whole = Outcome(whole.options, whole.terms + rest.terms, whole.warnings + rest.warnings)
-        engine_name = setting.engine.name if setting else MEMORY if any(each.approved for each in pieces) else COPY
-        return self._translation(segment, whole, engine_name)
+        outcomes = yield from together(self._outcome(segment, piece) for piece in segment.pieces)
+        phrases = [term for term in find_terms(segment.glossaries, "") if term.targets]
+        if phrases and has_words(segment.source.plain):
+            whole = yield from self._with_phrases(segment, outcomes, phrases)
+        else:
+            whole = self._joined(segment, outcomes)
+        return self._translation(segment, whole)
 
-    def _needs_engine(self, piece: _Piece, glossaries: Sequence[Glossary]) -> bool:
-        text = Flat.of(piece.text).text
-        return has_words(text) or any(term.source and term.targets for term in find_terms(glossaries, text))
-
-    def _outcome(
-        self, piece: _Piece, setting: Setting | None, glossaries: Sequence[Glossary], phrases: Sequence[Occurrence] = ()
-    ) -> Job[Outcome]:
+    def _outcome(self, segment: Segment, piece: _Piece, phrases: Sequence[Occurrence] = ()) -> Job[Outcome]:
+        glossaries = segment.glossaries
         if piece.approved:  # it is never rewritten, so a conflict with the glossary is only a warning
             source = Flat.of(protect(put_back(piece.text), glossaries)).text if glossaries else ""
             terms = [term for term in find_terms(glossaries, source) if term.source or not term.targets]
             return judged([piece.approved], verify(terms, Flat.of(piece.approved).text, self.target))
-        if not setting:
+        text = Flat.of(piece.text).text
+        if not has_words(text) and not any(term.source and term.targets for term in find_terms(glossaries, text)):
             return Outcome([piece.text], [], [])
+        piece.engine = self.engine_for(segment.choice.domain)
+        setting = Setting(self.source, self.target, piece.engine, glossaries, self.options.n_best)
         return (yield from translate_sentence(piece.text, setting, [match.pair for match in piece.matches], phrases))
+
+    def _with_phrases(self, segment: Segment, outcomes: list[Outcome], phrases: list[Occurrence]) -> Job[Outcome]:
+        """A phrase without a source may go in any sentence. If none has it by itself, the longest is made to."""
+
+        def verdict(phrases: list[Occurrence], outcomes: list[Outcome]) -> Verdict:
+            return verify(phrases, " ".join(each.options[0].plain for each in outcomes), self.target)
+
+        lengths = {index: len(piece.text.plain) for index, piece in enumerate(segment.pieces) if piece.engine}
+        given: list[Occurrence] = []
+        if lengths and verdict(phrases, outcomes).missing:
+            longest = max(lengths, key=lengths.__getitem__)
+            given = verdict(phrases, outcomes[:longest] + outcomes[longest + 1 :]).missing
+            outcomes[longest] = yield from self._outcome(segment, segment.pieces[longest], given)
+        whole = self._joined(segment, outcomes)
+        others = judged([], verdict([phrase for phrase in phrases if phrase not in given], outcomes))
+        return Outcome(whole.options, whole.terms + others.terms, whole.warnings + others.warnings)
 
     def _joined(self, segment: Segment, outcomes: Sequence[Outcome]) -> Outcome:
         if not (parts := segment.cut):
@@ -142,7 +139,9 @@ class Pipeline:
 
         return combined(outcomes, whole)
 
-    def _translation(self, segment: Segment, whole: Outcome, engine: str) -> Translation:
+    def _translation(self, segment: Segment, whole: Outcome) -> Translation:
+        engines = [piece.engine.name for piece in segment.pieces if piece.engine]
+        is_recalled = any(piece.approved for piece in segment.pieces)
         texts = list(dict.fromkeys(map(str, whole.options)))
         matches = [
             MemoryMatch(str(match.pair.source), str(match.pair.target), round(match.score, 1), match.pair.origin)
@@ -154,7 +153,7 @@ class Pipeline:
             text=texts[0],
             domain=segment.choice.domain,
             confidence=segment.choice.confidence,
-            engine=engine,
+            engine=engines[0] if engines else MEMORY if is_recalled else COPY,
             alternatives=texts[1 : self.options.n_best],
             terms=whole.terms,
             matches=list(dict.fromkeys(matches)),

@@ -3,8 +3,10 @@
 import re
 import unicodedata
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 
 from senmon.engines.engine import Engine
+from senmon.errors import InputError
 from senmon.glossary.matching import Glossary, find_terms
 from senmon.text.flat import PLACE, Flat, set_aside
 from senmon.text.icu import split_message
@@ -27,7 +29,10 @@ def protect(segment: Markup, glossaries: Sequence[Glossary]) -> Markup:
         text = "".join(part if isinstance(part, str) else " " * (part.role is Role.WORD) for part in segment.parts)
         segment = set_aside(segment, ((*found.span(), Role.WORD) for found in re.finditer(PLACE, text)))
     text = Flat.of(segment).text
-    if pieces := split_message(text):
+    pieces = None
+    with suppress(InputError):  # one that is malformed is ordinary text here
+        pieces = split_message(text)
+    if pieces:
         syntax = [(piece.start, piece.end, Role.BREAK) for piece in pieces if not piece.is_text]
         numbers = [(*span, Role.WORD) for piece in pieces for span in piece.placeholders]
         # The syntax vanishes from the flat text, so a pattern could otherwise run from one branch into the next.

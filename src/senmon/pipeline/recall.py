@@ -2,15 +2,12 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 from senmon.memory.exact import best_match
 from senmon.memory.pairs import Match
 from senmon.pipeline.domains import Choice
 from senmon.text.markup import Markup
-
-if TYPE_CHECKING:
-    from senmon.workspace.workspace import Workspace
+from senmon.workspace.workspace import Workspace
 
 MODES = ("full", "exact", "off")
 
@@ -25,7 +22,7 @@ class Query:
 
 @dataclass(frozen=True, slots=True)
 class Recall:
-    workspace: "Workspace | None"
+    workspace: Workspace | None
     source: str
     target: str
     mode: str

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from functools import cache
 from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from senmon.engines.engine import Engine, SearchOptions, default_threads
 from senmon.errors import LanguageError, UsageError, WorkspaceError
@@ -18,9 +18,7 @@ from senmon.pipeline.recall import MODES, Recall
 from senmon.pipeline.results import Request, Translation
 from senmon.text.languages import normalise, serves
 from senmon.text.limits import within_limits
-
-if TYPE_CHECKING:
-    from senmon.workspace.workspace import Workspace
+from senmon.workspace.workspace import Workspace
 
 # For each thread. A batch ends on a few slow steps, so large ones are faster, but their results come later.
 _BATCH_SEGMENTS, _BATCH_CHARACTERS = 1024, 200_000
@@ -37,7 +35,7 @@ class Translator:
 
     def __init__(
         self,
-        workspace: "Workspace | None" = None,
+        workspace: Workspace | None = None,
         *,
         source: str | None = None,
         target: str | None = None,
