@@ -40,7 +40,7 @@ def evaluate(
     translator = partial(Translator, workspace, model=model, engine=engine, beam=beam, threads=threads, runtime=runtime)
     evaluation = workflow.evaluate(workspace, file, translator, source, target, domain, glossary or ())
     for notice in evaluation.notices:
-        console.tell(f"warning: {file}: [{notice.code}] {notice.message}")
+        console.tell(f"warning: {file or 'the memory'}: [{notice.code}] {notice.message}")
     if as_json:
         console.print_json(evaluation.to_json())
     else:

@@ -4,7 +4,6 @@ import math
 import re
 import statistics
 from collections.abc import Sequence
-from contextlib import suppress
 
 from senmon.text.detection import detect
 from senmon.text.languages import base
@@ -13,6 +12,10 @@ from senmon.text.rules import rules_for
 _FEWEST_CHARACTERS = 60
 _FEWEST_PAIRS = 50
 _LEAST_CORRELATION = 0.3  # that of 50 shuffled pairs is 0, give or take 0.14
+_STRETCH = 60  # rows
+_SOUND = 0.65  # a correlation that chance does not give to so many
+_LEAST_SPREAD = 0.15  # of log lengths; a file that is sorted by length has too little to judge by
+_LONGEST_SLIP = 5  # rows
 
 
 def are_swapped(first: Sequence[str], second: Sequence[str], source: str, target: str) -> bool:
@@ -27,12 +30,33 @@ def are_swapped(first: Sequence[str], second: Sequence[str], source: str, target
 
 
 def look_misaligned(lengths: Sequence[tuple[int, int]]) -> bool:
-    """Whether the lengths of sources and targets are unrelated. Long sentences have long translations."""
-    if len(lengths) >= _FEWEST_PAIRS:
-        sources, targets = ([math.log1p(length) for length in side] for side in zip(*lengths, strict=True))
-        with suppress(statistics.StatisticsError):  # all are equally long
-            return statistics.correlation(sources, targets) < _LEAST_CORRELATION
-    return False
+    """Whether targets' lengths do not follow their sources', in all the rows or in some stretch of them."""
+    if len(lengths) < _FEWEST_PAIRS:
+        return False
+    sources, targets = ([math.log1p(length) for length in side] for side in zip(*lengths, strict=True))
+    starts = [*range(0, len(lengths) - _STRETCH, _STRETCH // 2), max(len(lengths) - _STRETCH, 0)]
+    return _correlation(sources, targets, 1) < _LEAST_CORRELATION or any(
+        _has_slipped(sources[start : start + _STRETCH], targets[start : start + _STRETCH]) for start in starts
+    )
+
+
+def _has_slipped(sources: list[float], targets: list[float]) -> bool:
+    """Whether the targets fit the sources a few rows away much better than their own, as after a lost line."""
+    own = _correlation(sources, targets, 1)
+    if own >= _SOUND or statistics.pstdev(sources) < _LEAST_SPREAD:
+        return False
+    return any(
+        _correlation(first[rows:], second[:-rows], 0) > max(_SOUND, own + _LEAST_CORRELATION)
+        for rows in range(1, _LONGEST_SLIP + 1)
+        for first, second in ((sources, targets), (targets, sources))
+    )
+
+
+def _correlation(first: list[float], second: list[float], if_constant: float) -> float:
+    try:
+        return statistics.correlation(first, second)
+    except statistics.StatisticsError:
+        return if_constant
 
 
 def _fit(text: str, language: str) -> int:

@@ -2,13 +2,15 @@
 
 import time
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict, dataclass
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from senmon import progress
 from senmon.errors import UsageError
+from senmon.exchange.plausibility import look_misaligned
 from senmon.glossary.matching import Occurrence
 from senmon.glossary.terms import Term
 from senmon.glossary.verification import verify
@@ -19,6 +21,7 @@ from senmon.pipeline.translator import Translator
 from senmon.text.languages import normalise, serves
 from senmon.text.markup import Markup
 from senmon.workflows.testsets import TestSet, hold_out, only_direction, read_test_set
+from senmon.workspace.learning import MEASURED_PAIRS
 from senmon.workspace.workspace import Workspace
 
 _WARM_UP = 8  # segments; loading the model, the index and the router is no part of a speed
@@ -112,7 +115,7 @@ def evaluate(
         system=system,
         general=baseline,
         differences={name: paired_bootstrap(score, baseline.scores[name]) for name, score in system.scores.items()},
-        notices=_notices(tests, in_memory),
+        notices=[*_notices(tests, in_memory), *_misaligned(workspace, source, target, domains)],
     )
 
 
@@ -160,6 +163,15 @@ def _terms_met(wanted: Translation, text: str, language: str) -> int:
 def _count_in_memory(workspace: Workspace, requests: list[Request], source: str, target: str, names: list[str]) -> int:
     sources = [Markup.parse(each.source) if isinstance(each.source, str) else each.source for each in requests]
     return sum(map(bool, workspace.store.exact_matches(sources, source, target, names)))
+
+
+def _misaligned(workspace: Workspace, source: str, target: str, domains: list[str]) -> Iterator[Notice]:
+    for domain in domains:
+        lengths: dict[str, list[tuple[int, int]]] = {}
+        for *_, pair in islice(workspace.store.pairs_after(0, source, target, [domain]), MEASURED_PAIRS):
+            lengths.setdefault(pair.origin, []).append((len(pair.source.plain), len(pair.target.plain)))
+        for origin in filter(lambda origin: look_misaligned(lengths[origin]), lengths):
+            yield Notice("misaligned", f"{origin} in {domain} looks misaligned. Check that its rows belong together.")
 
 
 def _notices(tests: TestSet, in_memory: int) -> list[Notice]:
