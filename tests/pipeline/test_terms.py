@@ -169,3 +169,14 @@ def test_terms_hold_even_on_a_model_that_writes_noise(tmp_path, private_cache):
 def test_a_phrase_without_a_source_may_be_one_that_the_model_cannot_spell(translator):
     result = translator.translate("We bought a new ring for the pump.", terms=[{"target": "Ω-Ring"}])
     assert result.text.count("Ω-Ring") == 1
+
+
+@pytest.mark.parametrize("phrase", ["X1", "A/B-Test"])
+def test_a_phrase_may_look_like_a_stand_in_or_hold_punctuation(translator, phrase):
+    result = translator.translate("Select the file %s and click Open.", terms=[{"target": phrase}])
+    assert result.text.count(phrase) == result.text.count("%s") == 1
+
+
+def test_a_term_never_swallows_a_placeholder(translator):
+    assert "%s" in translator.translate("The file %s is missing.", terms={"file %s": "Akte"}).text
+    assert "Akte %s" in translator.translate("The file %s is missing.", terms={"file %s": "Akte %s"}).text

@@ -45,7 +45,7 @@ def _hide_terms(approach: Approach, source: Source, wrong: set[str], latest: Dra
     if not (wrong & {"term", "term-appended", "term-placement"} or is_confused):
         return approach
     # Unforced, since a stand-in that the model leaves out is better put in by alignment than after the end.
-    hidden = frozenset(term for term in source.terms if term.required and term.source)
+    hidden = frozenset(term for term in source.terms if term.required)
     return replace(approach, hidden=hidden, forced=any(term.banned or not term.source for term in source.terms))
 
 

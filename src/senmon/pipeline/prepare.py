@@ -56,6 +56,12 @@ class Source:
         text = plainer(sentence_case(flat.text, setting.source) if in_capitals else flat.text, setting.engine)
         return cls(setting, flat, text, in_capitals, [*terms, *phrases], matches)
 
+    @property
+    def lookalikes(self) -> set[int]:
+        """The numbers that no stand-in may have, since the text or a term has an X5 of its own."""
+        texts = self.text, *(target for term in self.terms for target in term.targets)
+        return {int(number) for text in texts for number in STAND_IN.findall(text)}
+
 
 @dataclass(frozen=True, slots=True)
 class Approach:
@@ -86,7 +92,7 @@ class Prepared:
 
 def prepare(source: Source, approach: Approach) -> Prepared:
     text, engine = source.text, source.setting.engine
-    taken = {int(number) for number in STAND_IN.findall(text)}
+    taken = source.lookalikes
     numbers = (number for number in count(1) if number not in taken)
     stand_ins = dict(zip(numbers, _stand_ins(source, approach), strict=False))
     replaced = {each.span: f"X{number}" for number, each in stand_ins.items() if each.span != _NOWHERE}
@@ -98,7 +104,7 @@ def prepare(source: Source, approach: Approach) -> Prepared:
             form = form_to_show(term.targets[0], term, text)
             if term.span and term in approach.shown:
                 replaced[term.span] = form
-            if term.required and not engine.unwritable(form):
+            if term.required and term not in approach.hidden and not engine.unwritable(form):
                 required.append(Requirement(form, term.span))
     rewrite = Rewrite(text, sorted((*span, form) for span, form in replaced.items()))
     # A lone word is taken for the start of a sentence, and is translated better when it is shown to be a whole one.
@@ -124,7 +130,9 @@ def _stand_ins(source: Source, approach: Approach) -> list[StandIn]:
             is_hard = term in approach.shown and (engine.unspellable(form) or engine.unwritable(form))
             if is_hard or term in approach.hidden or engine.unspellable("".join(text[slice(*term.span)].split())):
                 found.append(StandIn(term.span, form))
-        elif approach.forced and term.required and not term.span and engine.unwritable(form):
+        elif (
+            approach.forced and term.required and not term.span and (term in approach.hidden or engine.unwritable(form))
+        ):
             found.append(StandIn(_NOWHERE, form))
     for number in _NUMBER.finditer(text) if approach.hide_numbers else ():
         in_term = any(term.span and term.span[0] <= number.start() < term.span[1] for term in source.terms)

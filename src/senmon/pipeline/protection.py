@@ -19,6 +19,7 @@ _Aside = tuple[int, int, Role]
 _SUFFIXES = "™®©℠†‡"  # they hang on a word that still needs translating
 # What a model may be shown in place of a character that it lacks. A space stands for anything invisible.
 _PLAINER = str.maketrans("‑‐‒―−‘‚‹›‟´ʼ", "---—-''''\"''")
+_NAMES = {Kind.URL, Kind.EMAIL, Kind.PATH, Kind.IDENTIFIER}  # a term may rename these, but never drop a placeholder
 _BRACKETED = re.compile(r"<[^\W\d][^<>]{0,200}(?<!\s)>|\{[^\W\d][^{}]{0,200}\}")
 _CHUNK = re.compile(rf"(?:[^\W{UNSPACED}]|[\u0300-\u036f])+|\S")
 
@@ -102,11 +103,15 @@ def _is_harmless(character: str, engine: Engine) -> bool:
 
 def _patterns(text: str, start: int, end: int, glossaries: Sequence[Glossary]) -> Iterator[_Aside]:
     spans = [(start + first, start + last, kind) for first, last, kind in protected_spans(text[start:end])]
-    in_term = bytearray(len(text) if spans else 0)
-    for first, last in _term_spans(glossaries, text) if spans else ():
-        in_term[first:last] = b"\1" * (last - first)
+    terms = {
+        index: term
+        for term in (find_terms(glossaries, text) if spans else ())
+        if term.targets and term.span
+        for index in range(*term.span)
+    }
     for first, last, kind in spans:
-        if all(in_term[first:last]):
+        is_in_term = (term := terms.get(first)) and term is terms.get(last - 1)
+        if term and is_in_term and (kind in _NAMES or text[first:last] in term.targets[0]):
             continue
         if kind is Kind.EMOJI:  # it takes its space along, so that the sentence reads as if it were not there
             yield first - (first > start and text[first - 1] == " "), last, Role.MARK

@@ -34,7 +34,7 @@ class Draft:
 def restore(source: Source, prepared: Prepared, hypothesis: Hypothesis) -> Draft:
     setting, faults = source.setting, []
     text = _repaired(hypothesis.text, source, prepared)
-    edits, lost, extra = _returns(text, prepared)
+    edits, lost, extra = _returns(text, source, prepared)
     if lost:
         edits += _insertions(lost, text, _links(source, prepared, hypothesis, Rewrite(text, ())), setting.target)
         faults += [_lost(each) for each in lost]
@@ -89,16 +89,16 @@ def _repaired(text: str, source: Source, prepared: Prepared) -> str:
 _Edit = tuple[int, int, str, StandIn | None]
 
 
-def _returns(text: str, prepared: Prepared) -> tuple[list[_Edit], list[StandIn], bool]:
+def _returns(text: str, source: Source, prepared: Prepared) -> tuple[list[_Edit], list[StandIn], bool]:
     """Where each stand-in came out, those that did not, and whether any came out that should not have."""
     waiting, extra = dict(prepared.stand_ins), False
     edits: list[_Edit] = []
     if waiting or prepared.sentence.matches:
-        known = set(STAND_IN.findall(prepared.sentence.text))
+        known = source.lookalikes
         for found in STAND_IN.finditer(text):
             if stand_in := waiting.pop(int(found[1]), None):
                 edits.append((*found.span(), stand_in.text, stand_in))
-            elif int(found[1]) in prepared.stand_ins or (found[0][0] == "X" and found[1] not in known):
+            elif int(found[1]) in prepared.stand_ins or (found[0][0] == "X" and int(found[1]) not in known):
                 edits.append((found.start() - (text[found.start() - 1 : found.start()] == " "), found.end(), "", None))
                 extra = True
     return edits, list(waiting.values()), extra
