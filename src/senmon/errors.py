@@ -36,3 +36,10 @@ class ModelError(SenmonError):
 class MissingExtraError(SenmonError):
     def __init__(self, purpose: str, extra: str) -> None:
         super().__init__(f'{purpose} needs the "{extra}" extra. In the senmon folder, run: pip install ".[{extra}]"')
+
+
+def describe(error: Exception) -> str:
+    """The message for a user. The system's own has a number and quotation marks in it."""
+    if isinstance(error, OSError) and error.strerror:
+        return f"{error.filename}: {error.strerror}." if error.filename else f"{error.strerror}."
+    return str(error)

@@ -28,14 +28,20 @@ EXAMPLES = {
         "{n, number, integer}",
         "{{ user | upper }}",
         "{% endif %}",
+        '$t(girls, {"count": {{girls}} })',
+        "@:common.name",
+        ":attribute",
     ],
     Kind.URL: ["https://example.org/en/a_(b)?x=1&y=%20#z", "www.example.org", "example.com/en/help"],
     Kind.EMAIL: ["first.last+tag@example.co.uk"],
     Kind.PATH: ["/etc/app/main.conf", "~/.config", "C:\\Program Files\\new\\a.txt", "docs/setup.md", "*.csv"],
-    Kind.CODE: ["`rm -r all`", "``x = 1``", ":func:`len`", ":py:class:`int`"],
+    Kind.CODE: ["`rm -r all`", "``x = 1``", ":func:`len`", ":py:class:`int`", "{doc}`a page <a>`"],
     Kind.ENTITY: ["&amp;", "&#x1F;"],
     Kind.ESCAPE: ["%%", "\\n"],
-    Kind.IDENTIFIER: ["max_wal_size", "os.path.is_dir()", "__init__", "--dry-run", "--level=3", "-v", "@name"],
+    Kind.IDENTIFIER: [
+        *["max_wal_size", "os.path.is_dir()", "__init__", "--dry-run", "--level=3", "-v", "@name"],
+        *["MM/DD/YYYY", "HH:mm"],
+    ],
     Kind.EMOJI: ["📦", "👩🏽‍🔧", "🇩🇪", "❤️", "1️⃣", "👍👍"],
 }
 

@@ -75,7 +75,9 @@ def test_strict_exits_with_3_after_writing_the_output(translate, tmp_path):
         (["a.txt", "--text", "Hello."], "not both"),
         (["a.txt", "--update"], "-o PATH"),
         (["a.txt", "-o", "./a.txt"], "is an input"),
-        (["a.txt", "-o", "b.json", "--report", "b.json"], "Two results"),
+        (["--text", "Hello.", "-o", "b.json", "--report", "b.json"], "Two results"),
+        (["a.txt", "-o", "b.docx"], "End the name in .txt"),
+        (["--text", "Hello.", "-o", "folder/"], "is a folder"),
         (["a.docx"], "-o PATH"),
     ],
 )

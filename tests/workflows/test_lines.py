@@ -47,8 +47,13 @@ def test_a_single_line_is_handed_over_while_the_pipe_stays_open():
 
 @pytest.mark.parametrize(
     ("bad", "cause"),
-    [(b"caf\xe9\n", "not valid UTF-8"), (b"a" * 100_001, "longer than")],
-    ids=["bytes", "size"],
+    [
+        (b"caf\xe9\n", "not valid UTF-8"),
+        ("Hello\n".encode("utf-16-le"), "not valid UTF-8"),
+        (b"a" * 100_001, "longer than"),
+        (b"<b>" * 101 + b"a" + b"</b>" * 101, "nested deeper"),
+    ],
+    ids=["bytes", "wide", "size", "depth"],
 )
 def test_a_bad_line_is_named_after_the_good_ones_before_it(bad, cause):
     batches = batches_of(b"one\ntwo\n" + bad)

@@ -2,6 +2,7 @@
 
 import io
 import os
+import signal
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -10,7 +11,7 @@ import typer
 
 from senmon import progress
 from senmon.cli import console, domains, evaluate, learn, models, route, score, search, translate
-from senmon.errors import SenmonError, UsageError
+from senmon.errors import SenmonError, UsageError, describe
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 
@@ -42,15 +43,13 @@ def main() -> None:
     for stream in sys.stdout, sys.stderr:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # so that unfinished files are removed
     try:
         with progress.shown_on(console.progress_bar):
             app(prog_name="senmon")
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python complains as it flushes at exit
         sys.exit(1)
-    except SenmonError as error:
-        console.tell(f"error: {error}")
+    except (SenmonError, OSError) as error:
+        console.tell(f"error: {describe(error)}")
         sys.exit(2 if isinstance(error, UsageError) else 1)
-    except OSError as error:
-        console.tell(f"error: {error.filename}: {error.strerror}." if error.filename else f"error: {error}")
-        sys.exit(1)

@@ -6,13 +6,15 @@ import re
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from senmon import progress
 from senmon.cli import console
+from senmon.documents.formats import is_binary
+from senmon.engines.pivot import THROUGH
 from senmon.errors import InputError, UsageError
 from senmon.pipeline.results import Notice, Translation
 from senmon.workflows.findings import Remark, Row
@@ -26,7 +28,6 @@ if TYPE_CHECKING:
 
 _STANDARD_INPUT = 0
 _RECORDS = ".jsonl", ".jsonl.gz"
-_BINARY = ".docx", ".pptx"
 
 
 @dataclass(slots=True)
@@ -42,6 +43,11 @@ class Run:
     warnings: int = 0
     failures: int = 0
     _report: "Report | None" = None
+    _pivots: set[str] = field(default_factory=set)
+
+    @property
+    def _names_folder(self) -> bool:
+        return (self.output or "").endswith(("/", os.sep))
 
     def translate(self, files: Sequence[Path], text: str | None) -> None:
         records = [path for path in files if path.name.lower().endswith(_RECORDS)]
@@ -52,6 +58,8 @@ class Run:
         if files and not records:
             self._write_documents(files)
             return
+        if self._names_folder:
+            raise UsageError(f"{self.output} is a folder. Name a file to write.")
         translator = self.translator_for(source=self.source, target=self.target)
         if records:
             self._write_lines(chain.from_iterable(translate_records(path, translator) for path in records), records)
@@ -79,10 +87,10 @@ class Run:
     def _write_documents(self, files: Sequence[Path]) -> None:
         if not self.output and not self.as_json:
             for path in files:
-                if path.is_dir() or path.suffix.lower() in _BINARY:
+                if path.is_dir() or is_binary(path):
                     raise UsageError(f"{path} cannot be printed. Say where its translation goes, with -o PATH.")
         output = Path(self.output) if self.output else None
-        plan = plan_files(files, output, into_folder=(self.output or "").endswith(("/", os.sep)))
+        plan = plan_files(files, output, into_folder=self._names_folder)
         segments = 0
         with self._guarded([job.output for job in plan.jobs], plan.inputs):
             for path in plan.unsupported:
@@ -123,6 +131,10 @@ class Run:
 
     def _note(self, finding: Row | Remark) -> None:
         self._add_to_report(finding)
+        engine = finding.translation.engine if isinstance(finding, Row) else ""
+        if THROUGH in engine and engine not in self._pivots:
+            self._pivots.add(engine)
+            console.tell(f"note: no one model has this language pair, so two translate in turn: {engine}.")
         place = ", ".join(filter(None, (finding.file, finding.place)))
         for notice in finding.translation.warnings if isinstance(finding, Row) else [finding.notice]:
             self.warnings += 1

@@ -15,6 +15,7 @@ class Segment:
     place: str  # where a user finds it, such as "line 12" or "unit 7"
     key: str = ""  # the format's own identifier, unique in the file and stable across edits, if it has one
     context: str = ""  # compared with the context of stored pairs
+    accelerator: str = ""  # the character that marks a keyboard shortcut in the file's labels
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,7 +1,7 @@
 """HTML: whole pages and fragments, as they are written and not as they should be."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 
 from senmon.documents.html_flow import Flow
@@ -22,8 +22,8 @@ _BROWSER_ENCODINGS = {
 
 
 class HtmlDocument(SplicedDocument):
-    def __init__(self, data: bytes, name: str) -> None:
-        super().__init__(_decoded(data, name), data)
+    def __init__(self, data: bytes, name: str, languages: Collection[str] = ()) -> None:
+        super().__init__(_decoded(data, name, languages), data)
         self._is_evidently_utf8 = not data.isascii() and data.endswith(self.text.encode())
         self._needs_charset = False
         self._flow = Flow(self)
@@ -49,7 +49,7 @@ class HtmlDocument(SplicedDocument):
             yield from ((tag.end(), tag.end(), '<meta charset="utf-8"/>') for tag in openers[:2][-1:])
 
 
-def _decoded(data: bytes, name: str) -> str:
+def _decoded(data: bytes, name: str, languages: Collection[str]) -> str:
     """A page is read in the encoding that it declares, unless its bytes show that it has been converted since."""
     declared = next(_charsets(data.decode("latin-1")), None)
     label = declared[1].lower() if declared else "utf"
@@ -57,7 +57,7 @@ def _decoded(data: bytes, name: str) -> str:
         with suppress(UnicodeError, LookupError):
             is_converted = not data.isascii() and data.decode(errors="ignore").encode() == data
             return data.decode("utf-8-sig" if is_converted else _BROWSER_ENCODINGS.get(label, label))
-    return decode(data, name)
+    return decode(data, name, languages)
 
 
 def _charsets(text: str) -> Iterator[re.Match[str]]:

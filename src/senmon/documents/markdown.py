@@ -5,7 +5,7 @@ copy of the file in which the marks of quotations are blanked. That copy has the
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from functools import partial
 from itertools import pairwise
 from typing import Any
@@ -19,7 +19,7 @@ from senmon.documents import html_syntax
 from senmon.documents.document import Skip
 from senmon.documents.html_flow import Flow
 from senmon.documents.markdown_writer import MATH, MarkdownWriter
-from senmon.documents.splicing import Piece, SplicedDocument
+from senmon.documents.splicing import Piece, SplicedDocument, unwrapped
 from senmon.errors import InputError
 from senmon.text.decoding import decode
 from senmon.text.markup import Role
@@ -30,6 +30,12 @@ _FRONT_MATTER = re.compile(r"(---|\+\+\+)[ \t]*\n(?![ \t]*\n).*?^(?:\1|\.\.\.)[ 
 _FOOTNOTE = r"\[\^[^\s\[\]|]++\]"
 _FOOTNOTE_DEFINITION = re.compile(rf"^([> ]*+){_FOOTNOTE}:[ \t]*", re.MULTILINE)
 _AS_ITEM = "*   "  # a footnote holds its blocks as a list item does
+_ADMONITION = r"""(?:!!!|\?\?\?\+?)\ |===\ (?=")"""  # MkDocs; it too holds indented blocks
+_ADMONITION_START = re.compile(rf"^([> ]*+)(?={_ADMONITION})", re.MULTILINE)
+_KINDS = "note|tip|hint|info|important|attention|caution|warning|danger|error|details|seealso|admonition"
+_TITLE = re.compile(rf"""(?:{_ADMONITION})[\w -]*"([^<]+)"|:::+\w+\[([^<]+)\]|:::+ ?\{{?(?:{_KINDS})\}}? +([^<{{]+)""")
+_MYST_ADMONITION = re.compile(rf"\{{(?:{_KINDS})\}}")
+_MDX_STATEMENT = re.compile(r"""import (?:[\w\s,*{}$]+ from )?["']|export (?:const|let|function|default|[{*]) """)
 _LABEL = re.compile(r"\[[ xX]\](?=\s)|\[![A-Za-z]+\][+-]?(?![(\[])")  # of a task or an alert
 _CELL = re.compile(r"(?:\\\||[^|\n])++")
 # An output may need another spelling of emphasis than its source, and must still read back with the same codes.
@@ -38,16 +44,16 @@ _EMPHASIS = {"_": "*", "__": "**"} | {
 }
 # Common extensions, which pass through as they are.
 _VERBATIM = re.compile(
-    rf"""(?P<word>{MATH} | \[\[[^\[\]\n]++\]\](?![(\[]) | (?<![\w:]):[a-z+][\w+-]*+:(?![\w:]))
-    | (?P<fence>(?<![^\s])(?::::|!!!\ )[^\n]*+) | {_FOOTNOTE}(?!\() | \{{:?\ ?[\#.][^{{}}\n]*+\}}
+    rf"""(?P<word>{MATH} | \{{[a-z:-]++\}}`[^`]++` | \[\[[^\[\]\n]++\]\](?![(\[]) | (?<![\w:]):[a-z+][\w+-]*+:(?![\w:]))
+    | (?P<fence>(?<![^\s])(?::::|{_ADMONITION})[^\n]*+) | {_FOOTNOTE}(?!\() | \{{:?\ ?[\#.][^{{}}\n]*+\}}
     | {html_syntax.TEMPLATE}""",
     re.VERBOSE,
 )
 
 
 class MarkdownDocument(SplicedDocument):
-    def __init__(self, data: bytes, name: str) -> None:
-        super().__init__(decode(data, name), data)
+    def __init__(self, data: bytes, name: str, languages: Collection[str] = ()) -> None:
+        super().__init__(decode(data, name, languages), data)
         self._name = name
         self._env: dict[str, Any] = {}
         self.masked = self.text.replace("\r\n", "\n ").replace("\r", "\n").replace("\0", "\ufffd")
@@ -66,6 +72,7 @@ class MarkdownDocument(SplicedDocument):
         if front_matter := _FRONT_MATTER.match(source):
             source = "\n" * front_matter[0].count("\n") + source[front_matter.end() :]
         source = _FOOTNOTE_DEFINITION.sub(rf"\1{_AS_ITEM}", source)
+        source = _ADMONITION_START.sub(rf"\1{_AS_ITEM}", source)
         tokens: list[Token] = []
         _PARSER.block.parse(source, _PARSER, self._env, tokens)
         cells: Iterator[re.Match[str]] = iter(())
@@ -79,7 +86,9 @@ class MarkdownDocument(SplicedDocument):
                 )
             if token.type == "tr_open":
                 cells = _CELL.finditer(self.masked, *self._line(token.map[0]))
-            elif not token.content.strip():
+            elif token.type == "fence" and _MYST_ADMONITION.match(token.info):
+                self.skipped.append(Skip(f"line {token.map[0] + 1}", "the admonition is written as a code block"))
+            elif not token.content.strip() or (token.level == 1 and _MDX_STATEMENT.match(token.content)):
                 continue
             elif token.type == "inline" and previous.type in ("th_open", "td_open"):
                 content = token.content.replace("|", "\\|")
@@ -157,11 +166,18 @@ class MarkdownDocument(SplicedDocument):
                 flow.add_inside(code, description, partial(writer.write_description, ending))
             case "verbatim" if token.tag == "fence":
                 flow.flush()
+                if title := _TITLE.fullmatch(self.masked, start, start + len(raw.rstrip())):
+                    group = title.lastindex or 0
+                    self.add([Piece(None, *title.span(group), title[group])], _write_title)
             case _ if token.nesting:
                 role = Role.OPEN if token.nesting > 0 else Role.CLOSE
                 flow.add(Piece(role, start, end, raw, f"*{token.tag}", firm=True))
             case _:
                 flow.add(Piece(Role.MARK if token.tag == "mark" else Role.WORD, start, end, raw))
+
+
+def _write_title(parts: list[str | Piece]) -> str:
+    return unwrapped("".join(map(str, parts))).replace("<", "&lt;")
 
 
 def _link_end(label: str, ending: str) -> str:

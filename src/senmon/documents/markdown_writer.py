@@ -18,7 +18,7 @@ _SPECIAL = re.compile(
     re.VERBOSE,
 )
 _SPECIAL_OR_URL = re.compile(rf"(?P<url>{_URL})|{_SPECIAL.pattern}", re.VERBOSE)
-_BLOCK_START = re.compile(r"^(?:\d{1,9}(?=[.)](?:\s|$))|(?=[>:]|!!!|[-+=\#]++(?:\s|$)))")
+_BLOCK_START = re.compile(r"^(?:\d{1,9}(?=[.)](?:\s|$))|(?=[>:]|!!!|\?\?\?|[-+=\#]++(?:\s|$)))")
 _HTML_BLOCK_START = re.compile(r"<(?:[!?]|script|style)", re.IGNORECASE)
 
 

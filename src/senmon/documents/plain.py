@@ -1,7 +1,7 @@
 """Plain text: each line is a segment, except that the lines of a hard-wrapped paragraph are joined."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from itertools import pairwise
 
 from senmon.documents.splicing import LINE, Piece, SplicedDocument, unwrapped
@@ -17,8 +17,8 @@ _SENTENCE_END = re.compile(r"""[.!?:…]["'”’»)\]]{0,3}$""")
 class PlainText(SplicedDocument):
     keeps_spacing = True
 
-    def __init__(self, data: bytes, name: str) -> None:
-        super().__init__(decode(data, name), data)
+    def __init__(self, data: bytes, name: str, languages: Collection[str] = ()) -> None:
+        super().__init__(decode(data, name, languages), data)
         for block in self._blocks():
             if _is_wrapped([line[1].rstrip() for line in block]):
                 start, end = block[0].start(), block[-1].end(1)

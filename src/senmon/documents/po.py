@@ -12,6 +12,7 @@ from senmon.documents.document import Segment, Skip
 from senmon.documents.plural_forms import PluralForms
 from senmon.documents.po_syntax import Message
 from senmon.errors import InputError
+from senmon.text.accelerators import marker_of
 from senmon.text.decoding import decode
 from senmon.text.languages import serves
 from senmon.text.markup import Markup
@@ -50,10 +51,11 @@ class Catalogue:
 
     @property
     def segments(self) -> list[Segment]:
+        marker = marker_of(message.sources[0] for message in self.messages)
         return [
-            Segment(Markup.parse(text.strip("\n")), f"line {message.line}", message.key + suffix, message.context)
-            for message in self._pending
-            for text, suffix in zip(message.sources, ("", "\0plural"), strict=False)
+            Segment(Markup.parse(text.strip("\n")), f"line {each.line}", each.key + suffix, each.context, marker)
+            for each in self._pending
+            for text, suffix in zip(each.sources, ("", "\0plural"), strict=False)
         ]
 
     def adopt(self, earlier: Self) -> None:

@@ -5,7 +5,7 @@ import re
 from abc import ABC, abstractmethod
 from bisect import bisect_left
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from functools import partial
 
 import regex
@@ -76,8 +76,8 @@ class _Subtitles(SplicedDocument, ABC):
 class SubRip(_Subtitles):
     _code = re.compile(r"<(?P<closes>/?)(?P<name>[A-Za-z]++)[^<>\r\n]*+>|\{(?:\\|[A-Za-z]:)[^{}\r\n]*+\}|\\[Nnh]")
 
-    def __init__(self, data: bytes, name: str) -> None:
-        super().__init__(decode(data, name), data)
+    def __init__(self, data: bytes, name: str, languages: Collection[str] = ()) -> None:
+        super().__init__(decode(data, name, languages), data)
         # Real files drop numbers and blank lines, or put blank lines inside a cue, so only the times divide cues.
         preamble: list[Line] = []
         cues: list[tuple[str, list[Line]]] = []
@@ -106,8 +106,8 @@ class SubRip(_Subtitles):
 class WebVtt(_Subtitles):
     _code = re.compile(r"<(?:(?P<closes>/?)(?P<name>[A-Za-z]++)|(?=\d))[^<>]*+>|\{\\[^{}\r\n]*+\}")
 
-    def __init__(self, data: bytes, name: str) -> None:
-        super().__init__(decode(data, name), data)
+    def __init__(self, data: bytes, name: str, languages: Collection[str] = ()) -> None:
+        super().__init__(decode(data, name, languages), data)
         if not self.text.lstrip().startswith("WEBVTT"):
             raise InputError(
                 f"{name}:1: a WebVTT file starts with WEBVTT. If this is SubRip, rename it to end in .srt."

@@ -20,6 +20,7 @@ _SPAN_ENDS = {
 _ANNOTATIONS = frozenset({"mrk", "sm", "em"})
 _BREAK_TYPES = frozenset({"lb", "pb", "cb", "xlf:lb", "xlf:pb", MARK_TYPE})
 _NATIVE_TAG = re.compile(r"<(/?)([\w:.-]++)[^<>]*+(?<!/)>")
+_INDENTED_BREAK = re.compile(r"(?<![ \t])[ \t]*+\n(?:\t|  )[ \t]*+")
 _STAND_INS = {Role.OPEN: '<g id="{}">', Role.CLOSE: "</g>", Role.WORD: '<x id="{}"/>', Role.MARK: '<x id="{}"/>'}
 
 
@@ -43,6 +44,7 @@ class Inline:
     def __init__(self, content: xml.Element | str, data: Mapping[str, str] = {}, *, verbatim: bool = False) -> None:
         self._data = data
         self._verbatim = verbatim
+        self._may_be_indented = not isinstance(content, str) and _may_be_indented(content)
         self._parts: list[str | _Tag] = []
         if isinstance(content, str):
             self._read_text(content)
@@ -54,7 +56,7 @@ class Inline:
 
     @property
     def markup(self) -> Markup:
-        return Markup.of([part if isinstance(part, str) else self._code(part) for part in self._parts])
+        return self._as_markup(self._parts)
 
     def linked_to(self, source: "Inline") -> Markup:
         """This content as a translation: each code takes the id of its counterpart in `source`."""
@@ -69,11 +71,7 @@ class Inline:
             tag.id = number
         # A reviewer's comments and tracked changes are no part of the translation.
         remarks = {tag for tag in ours if tag.name in _ANNOTATIONS and tag.role is not Role.WORD}
-        return Markup.of(
-            part if isinstance(part, str) else self._code(part)
-            for part in self._parts
-            if isinstance(part, str) or (part.opener or part) not in remarks
-        )
+        return self._as_markup([p for p in self._parts if isinstance(p, str) or (p.opener or p) not in remarks])
 
     def write(self, translation: Markup, target: xml.Element) -> None:
         """Make a translation of this content the content of `target`, with copies of the original elements."""
@@ -82,7 +80,7 @@ class Inline:
         del target[:]
         parent, last = target, None
         pieces = [part if isinstance(part, str) else tags[part.id, part.role] for part in translation.parts]
-        for piece in pieces:
+        for piece in self._parts if translation == self.markup else pieces:
             if isinstance(piece, str) or piece.element is None:
                 text = xml.FORBIDDEN.sub("\ufffd", piece if isinstance(piece, str) else piece.raw)
                 if last is None:
@@ -100,6 +98,10 @@ class Inline:
                     del last[:]
                     parent, last = last, None
 
+    def _as_markup(self, parts: list[str | _Tag]) -> Markup:
+        markup = Markup.of([part if isinstance(part, str) else self._code(part) for part in parts])
+        return _unindented(markup) if self._may_be_indented else markup
+
     def _code(self, tag: _Tag) -> Code:
         number = (tag.opener or tag).id
         return Code(number, tag.role, tag.raw if tag.raw or self._verbatim else _STAND_INS[tag.role].format(number))
@@ -107,7 +109,7 @@ class Inline:
     def _read_text(self, text: str | None) -> None:
         if not text:
             return
-        if self._verbatim or "<" not in text:
+        if self._verbatim:
             self._parts.append(text)
             return
         openers: dict[int, _Tag] = {}
@@ -179,6 +181,25 @@ class Inline:
         if native := _NATIVE_TAG.fullmatch(raw):  # many tools give <b> and </b> a placeholder each
             return tag, Role.CLOSE if native[1] else Role.OPEN, ("native", native[2])
         return tag, None, None
+
+
+def _may_be_indented(element: xml.Element) -> bool:
+    """XLIFF lets a tool lay out its XML, unless xml:space says otherwise. TMX never does."""
+    if xml.local_name(element) == "seg":
+        return False
+    settings = (each.get(xml.SPACE) for each in (element, *element.iterancestors()))
+    return next(filter(None, settings), "") != "preserve"
+
+
+def _unindented(markup: Markup) -> Markup:
+    """With a space for each indented line break, which would cut a sentence in two. Those at the edges do no harm."""
+    parts = list(markup.parts)
+    for index, part in enumerate(parts):
+        if isinstance(part, str) and "\n" in part:
+            start = len(part) - len(part.lstrip()) if index == 0 else 0
+            end = max(len(part.rstrip()), start) if index == len(parts) - 1 else len(part)
+            parts[index] = part[:start] + _INDENTED_BREAK.sub(" ", part[start:end]) + part[end:]
+    return Markup(tuple(parts))
 
 
 def _match(ours: list[_Tag], theirs: list[_Tag], key: Callable[[_Tag], Hashable]) -> tuple[list[_Tag], list[_Tag]]:

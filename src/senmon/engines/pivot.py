@@ -5,13 +5,15 @@ from dataclasses import replace
 
 from senmon.engines.engine import Alignment, Engine, Hypothesis, Requirement, SearchOptions, Sentence, overlaps
 
+THROUGH = ", through "  # in the name of a pivot, before its middle language
+
 
 class Pivot:
     """Terms and matches act on the second engine, which is the one that writes the target language."""
 
     def __init__(self, first: Engine, second: Engine, language: str) -> None:
         self._first, self._second = first, second
-        self.name = f"{first.name} + {second.name}, through {language}"
+        self.name = f"{first.name} + {second.name}{THROUGH}{language}"
 
     def translate(self, sentences: Sequence[Sentence], options: SearchOptions) -> list[list[Hypothesis]]:
         own = [Sentence(each.text, aligned=each.aligned or bool(each.required)) for each in sentences]

@@ -53,7 +53,7 @@ def with_codes_of(source: Markup, pair: Pair) -> Markup | None:
 def parse_pair(source: str, target: str) -> tuple[Markup, Markup]:
     """Read two plain strings, giving a tag the same id on both sides even where the translation moves it."""
     first, second = Markup.parse(source), Markup.parse(target)
-    if "<" not in target:
+    if not second.codes:
         return first, second
     unclaimed: dict[tuple[Role, str], list[int]] = {}
     for code in reversed(first.codes):

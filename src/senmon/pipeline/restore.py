@@ -20,6 +20,7 @@ from senmon.text.numbers import repair_separators
 from senmon.text.rules import rules_for
 
 _TIED = re.compile(r"\b\d+[\u00a0\u202f]|\b\w+[\u00a0\u202f]\w+")  # by a no-break space
+_STRAY_SPACE = re.compile(r" [.,](?!\S)")  # a model may set one after a stand-in
 
 
 @dataclass(frozen=True, slots=True)
@@ -97,7 +98,8 @@ def _returns(text: str, source: Source, prepared: Prepared) -> tuple[list[_Edit]
         known = source.lookalikes
         for found in STAND_IN.finditer(text):
             if stand_in := waiting.pop(int(found[1]), None):
-                edits.append((*found.span(), stand_in.text, stand_in))
+                stray = _STRAY_SPACE.match(text, found.end()) and not _STRAY_SPACE.search(prepared.sentence.text)
+                edits.append((found.start(), found.end() + bool(stray), stand_in.text, stand_in))
             elif int(found[1]) in prepared.stand_ins or (found[0][0] == "X" and int(found[1]) not in known):
                 edits.append((found.start() - (text[found.start() - 1 : found.start()] == " "), found.end(), "", None))
                 extra = True

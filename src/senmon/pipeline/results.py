@@ -18,6 +18,7 @@ class Request:
     context: Sequence[str] = ()  # earlier turns, oldest first
     signals: Mapping[str, str] = field(default_factory=dict)
     memory_context: str = ""  # picks among stored translations of the same text, as a PO msgctxt does
+    accelerator: str = ""  # what marks a keyboard shortcut, if the source is a program's label
 
 
 @dataclass(frozen=True, slots=True)

@@ -11,6 +11,7 @@ from senmon.engines.engine import Alignment, overlaps, touched
 from senmon.text.flat import PLACE, Anchor, Flat, Rewrite
 from senmon.text.markup import Code, Role
 from senmon.text.rules import rules_for
+from senmon.text.word_parts import pin_word_parts
 from senmon.text.words import WORD, Span
 
 _SHARPNESS = 1.25  # attention spills onto neighbours; raising it to this power gives the spill less say
@@ -103,7 +104,8 @@ def place_tags(source: Flat, target: Flat, links: Links) -> tuple[Flat, list[Cod
         elif boundary:
             offset = max(offset, links.words[boundary - 1][1])
         anchors.append(Anchor(offset, origin.code))
-    return replace(target, anchors=tuple(anchors)), emptied
+    target, pinned = pin_word_parts(source, replace(target, anchors=tuple(anchors)))
+    return target, [code for code in emptied if code not in pinned]
 
 
 def _tree(anchors: Sequence[Anchor]) -> list[_Node]:

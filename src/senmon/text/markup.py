@@ -46,8 +46,8 @@ class Markup:
 
     @classmethod
     def parse(cls, text: str) -> Self:
-        """Read a plain string, taking HTML or XML tags in it as codes. `str()` gives the same string back."""
-        if "<" not in text:
+        """Read a plain string, taking HTML, XML or BBCode tags in it as codes. `str()` gives the same string back."""
+        if "<" not in text and "[/" not in text:
             return cls((text,) if text else ())
         return cls.of(_tags_as_codes(text))
 
@@ -67,9 +67,12 @@ class Markup:
 _NAME = r"[\w:.@-]++"
 _VALUED = rf"""\s+{_NAME}\s*=\s*(?:"[^"<]*"|'[^'<]*'|[^\s"'<>]+?(?=\s|/?>))"""
 # Bare words may only follow an attribute with a value, or `<name of the file>` would pass for a tag.
-_TAG = re.compile(rf"<(/?)([A-Za-z][\w:.-]*+|\d++)(?:{_VALUED}(?:{_VALUED}|\s+{_NAME})*+)?\s*/?>")
+_TAG = re.compile(rf"</?([A-Za-z][\w:.-]*+|\d++)(?:{_VALUED}(?:{_VALUED}|\s+{_NAME})*+)?\s*/?>")
+# Brackets are common in prose, so only these names count, and only in a text that closes some tag.
+_BBCODE = r"\[/?(b|i|u|s|url|img|code|codeblock|kbd|color|size|font|center|quote)(?:[= ][^\[\]\n]{1,300})?\]"
+_TAG_OR_BBCODE = re.compile(f"{_TAG.pattern}|{_BBCODE}")
 # These elements are one code, with all that is in them.
-_CODE_TAGS = frozenset({"code", "kbd", "samp", "pre", "script", "style"})
+_CODE_TAGS = frozenset({"code", "codeblock", "img", "kbd", "samp", "pre", "script", "style"})
 _UNTRANSLATED = re.compile(r"""\stranslate=["']?no\b|\sclass=["'][^"']{0,200}\bnotranslate\b""")
 _LONGEST_CODE = 2000  # characters
 _MARK_TAGS = frozenset({"br", "hr", "wbr", "p", "li", "div"})
@@ -79,16 +82,15 @@ def _tags_as_codes(text: str) -> list[str | Code]:
     parts: list[str | Code] = []
     unclosed: list[tuple[str, int]] = []  # name, index in parts
     position = 0
-    for number, tag in enumerate(_TAG.finditer(text), 1):
+    for number, tag in enumerate((_TAG_OR_BBCODE if "[/" in text else _TAG).finditer(text), 1):
         if tag.start() < position:
             continue
         parts.append(text[position : tag.start()])
-        position, closes, name = tag.end(), bool(tag[1]), tag[2].lower()
+        position, closes, name = tag.end(), tag[0][1] == "/", (tag[1] or tag[2]).lower()
         if not closes and (name in _CODE_TAGS or _UNTRANSLATED.search(tag[0])):
-            end = re.compile(f"</?{re.escape(name)}[ >]", re.IGNORECASE).search(
-                text, position, position + _LONGEST_CODE
-            )
-            if end and end[0].lower() == f"</{name}>":
+            namesake = re.compile(rf"[<\[]/?{re.escape(name)}[ >\]]", re.IGNORECASE)
+            end = namesake.search(text, position, position + _LONGEST_CODE)
+            if end and end[0].lower() in (f"</{name}>", f"[/{name}]"):
                 position = end.end()
                 parts.append(Code(number, Role.WORD, text[tag.start() : position]))
                 continue

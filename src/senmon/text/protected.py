@@ -30,6 +30,7 @@ _EXTENSIONS = (
     "txt|md|rst|pdf|docx?|xlsx?|pptx?|od[tsp]|csv|tsv|json|ya?ml|toml|xml|html?|css|js|ts|py|sh|cpp|java|exe|dll|ini"
     "|cfg|conf|log|zip|gz|png|jpe?g|gif|svg|mp[34]|sql|bat"
 )
+_DATE_FIELD = r"(?i:yyyy|yy|m{2,4}|dd|hh|ss)"
 _PICTURE = r"(?:\p{Emoji_Presentation}|\p{Emoji}\ufe0f|(?![©®™‼⁉↔-↪▪▫▶◀])\p{Extended_Pictographic})"
 _PICTURE_TAIL = r"[\p{Emoji_Modifier}\ufe0e\ufe0f\u20e3\U000e0020-\U000e007f]*+"
 
@@ -39,7 +40,7 @@ _ROWS = [
     (
         Kind.CODE,
         "`",
-        r"(?:(?::[a-z]{1,20}){1,2}:)?(?<![`A-Za-z0-9])(?P<ticks>`{1,3})(?!`)[^`\n]{1,500}+(?P=ticks)(?:__?)?",
+        r"(?:(?::[a-z]{1,20}){1,2}:|\{[a-z:]{1,40}\})?(?<![`A-Za-z0-9])(?P<ticks>`{1,3})(?!`)[^`\n]{1,500}+(?P=ticks)(?:__?)?",
     ),
     (
         Kind.URL,
@@ -70,7 +71,11 @@ _ROWS = [
         rf"|\{{ ?[$@#/-]?\w[\w.\[\]-]{{0,80}}+(?:,[^{{}}\n]{{1,60}}+|{_FIELD}) ?\}}",
     ),
     (Kind.UNNUMBERED, r"\{", rf"\{{{_FIELD}\}}"),
+    (Kind.PLACEHOLDER, r"\$t", r"\$t\([\w.:-]{1,80}+, ?\{[^()\n]{1,200}+\)"),  # i18next, with options
     (Kind.PLACEHOLDER, r"\$", rf"\$t?\([\w.:-]{{1,80}}+\)|\$\[\w{{1,80}}+\]|(?<![A-Z])\${_NAME}(?:\$(?!\w))?"),
+    (Kind.PLACEHOLDER, "@", r"(?<!\w)@(?:\.[a-z]{1,12})?:\w++(?:\.\w++)*+"),  # Vue I18n
+    (Kind.PLACEHOLDER, ":[a-z]", r"(?<![^\s\"'“„‘(\[]):[a-z][a-z0-9_]++:?"),  # Laravel, and names of emoji
+    (Kind.IDENTIFIER, "YY|yy|:mm", rf"\b{_DATE_FIELD}(?:[./:-]{_DATE_FIELD}){{1,2}}\b"),
     (Kind.ENTITY, "&", r"&(?:[A-Za-z][A-Za-z0-9]{1,30}|#\d{1,7}|#[xX][0-9A-Fa-f]{1,6});"),
     (
         Kind.PATH,
@@ -89,7 +94,7 @@ _ROWS = [
     (Kind.IDENTIFIER, r"(?<!\w)--?[A-Za-z]", r"(?<![^\s\"'“„‘(\[/|])(?:--[a-z][a-z0-9-]++(?:=[\w/:-]++)?|-[A-Za-z]\b)"),
 ]
 _PATTERNS = [(kind, re.compile(clue), re.compile(pattern)) for kind, clue, pattern in _ROWS]
-_ANY_CLUE = re.compile(r"[`@%{$&\\/_]|\.[A-Za-z0-9]|\(\)|:\S|-(?<!\w-)")
+_ANY_CLUE = re.compile(r"[`@%{$&\\/_]|\.[A-Za-z0-9]|\(\)|:\S|-(?<!\w-)|YY|yy")
 _EMOJI_CLUE = re.compile(r"[\u203c-\u2bff\ufe0f\U0001f000-\U0001faff]")
 _EMOJI = regex.compile(
     rf"(?:[0-9#*]\ufe0f?\u20e3|{_PICTURE}{_PICTURE_TAIL}(?:\u200d\p{{Extended_Pictographic}}{_PICTURE_TAIL})*+)++"

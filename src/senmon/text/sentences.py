@@ -12,7 +12,8 @@ from senmon.text.words import UNSPACED, Span
 
 LONGEST_SENTENCE = 2000  # characters; anything longer is cut at clauses
 
-_LINE = re.compile(r"[^\t\n\v\f\r\x1c-\x1e\x85\u2028\u2029]+")
+# Three spaces part columns, as a tab does.
+_LINE = re.compile(r"(?:[^ \t\n\v\f\r\x1c-\x1e\x85\u2028\u2029]++| {1,2}+(?! ))++")
 _CLOSERS = "\"'“”‘’«»‹›)\\]」』）】\ufffc"  # a code may be a closing tag
 _SPACED_STOPS = ".!?…؟।۔።։"
 _STOP = re.compile(
@@ -31,7 +32,7 @@ _UNSPACED_LETTER = re.compile(f"[{UNSPACED}]")
 
 
 def sentence_spans(text: str, language: str) -> list[Span]:
-    """The sentences of a text. They cover everything but the white space around them, and no tab or line break."""
+    """The sentences of a text. They cover all but the white space around them, and never two lines or columns."""
     rules = rules_for(language)
     spans: list[Span] = []
     for line in _LINE.finditer(text):
@@ -74,7 +75,7 @@ def joiner(gap: str, source: str, target: str) -> str:
     if gap and not _LINE.fullmatch(gap):
         return gap
     if not rules_for(target).spaced:
-        return "" if rules_for(source).spaced and len(gap) <= 2 else gap
+        return "" if rules_for(source).spaced else gap
     return gap.replace("\u3000", " ") or " "
 
 

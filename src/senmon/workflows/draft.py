@@ -8,11 +8,12 @@ from pathlib import Path
 from typing import Protocol, runtime_checkable
 
 from senmon.documents.document import Document, Segment
-from senmon.documents.formats import open_document
+from senmon.documents.formats import parse_document, read_file
 from senmon.documents.json_locale import JsonLocale
 from senmon.errors import InputError, UsageError
 from senmon.pipeline.results import Notice
 from senmon.text.languages import serves
+from senmon.text.limits import within_limits
 from senmon.text.markup import Markup, Role
 from senmon.workflows import pairing
 from senmon.workflows.findings import Remark
@@ -32,13 +33,14 @@ class _Bilingual(Protocol):
 
 
 class Draft:
-    def __init__(self, job: FileJob, *, update: bool) -> None:
+    def __init__(self, job: FileJob, language: str | None, *, update: bool) -> None:
         self.job = job
-        self.document = open_document(job.source)
+        self.original = read_file(job.source)
+        self.document = parse_document(self.original, str(job.source), job.source.suffix, language)
         self.remarks: list[Remark] = []
         self.notes: list[str] = []
         self._update = update
-        self._source = digest(job.source.read_bytes())
+        self._source = digest(self.original)
         self._ledger: Ledger | None = None
         self._earlier: bytes | None = None
         self._stated_language: str | None = None  # of the earlier output
@@ -58,6 +60,8 @@ class Draft:
                     else f"{job.output} was not updated: {error}. Move the file away to translate it afresh."
                 ) from error
         self.pending = [] if self._is_current else self._missing()  # the segments to translate
+        for segment in self.pending:
+            within_limits(segment.source, f"{job.source}: {segment.place}")
 
     def finish(self, translations: Sequence[Markup], target: str | None) -> bytes:
         """The translated file, given a translation for each pending segment. It is written if the job has an output."""
@@ -75,7 +79,7 @@ class Draft:
         elif self.document.segments or self._earlier is not None:
             raise UsageError(f"{self.job.source}: say which language to translate into, with --to.")
         else:
-            data = self.job.source.read_bytes()
+            data = self.original
         if self.job.output and not (self._is_current and self._ledger):
             self._write(self.job.output, data, target or "")
         return data
@@ -178,7 +182,8 @@ class Draft:
         return [] if ids == sorted(ids) else ids
 
     def _reopened(self, data: bytes) -> Document:
-        return type(self.document)(data, str(self.job.output))  # type: ignore[call-arg]
+        language = self._ledger.language if self._ledger else None
+        return parse_document(data, str(self.job.output), self.job.source.suffix, language)
 
 
 def _frame(document: Document, data: bytes, target: str) -> str:

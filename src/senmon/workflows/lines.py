@@ -1,7 +1,7 @@
 """Reading lines from a pipe, a terminal or a file, in batches as large as the input allows without waiting."""
 
 import os
-from codecs import BOM_UTF8
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from queue import Empty, Queue
@@ -9,13 +9,14 @@ from threading import Thread
 from typing import NamedTuple
 
 from senmon.errors import InputError
-from senmon.pipeline.translator import LONGEST_SEGMENT
+from senmon.text.limits import LONGEST_SEGMENT, within_limits
 
 _LONGEST_LINE_BYTES = 4 * LONGEST_SEGMENT + 4  # no line within the limit takes more
 _READ_BYTES = 1 << 16
 _BATCH_BYTES = 1 << 19
 _BUFFER_BYTES = 4096  # a program that writes this much at once is emptying a buffer, and more is about to follow
 _PATIENCE_SECONDS = 0.005
+_NOT_UTF8 = re.compile("[\udc80-\udcff]|^\0?(?:[^\0]\0){3}")  # stray bytes, or UTF-16 with no byte-order mark
 
 
 class Line(NamedTuple):
@@ -44,13 +45,12 @@ def line_batches(descriptor: int, name: str) -> Iterator[list[Line]]:
 
 
 def _decode(raw: bytes, number: int, name: str) -> Line:
-    if len(raw) > LONGEST_SEGMENT and len(raw.decode("utf-8-sig", "replace").removesuffix("\r")) > LONGEST_SEGMENT:
-        raise InputError(f"{name}: line {number} is longer than the limit of {LONGEST_SEGMENT:,} characters. Split it.")
-    try:
-        text = (raw.removeprefix(BOM_UTF8) if number == 1 else raw).decode()
-    except UnicodeDecodeError as error:
-        raise InputError(f"{name}: line {number} is not valid UTF-8. Convert the text to UTF-8.") from error
-    return Line(number, text.removesuffix("\r"))
+    place = f"{name}: line {number}"
+    text = raw.decode("utf-8-sig" if number == 1 else "utf-8", "surrogateescape").removesuffix("\r")
+    within_limits(text, place)  # first, since an endless line is cut off anywhere
+    if _NOT_UTF8.search(text):
+        raise InputError(f"{place} is not valid UTF-8. Convert the text to UTF-8.")
+    return Line(number, text)
 
 
 def _arrivals(descriptor: int) -> Iterator[bytes]:

@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from senmon.documents.formats import is_supported
-from senmon.errors import InputError
+from senmon.documents.formats import fits, is_supported
+from senmon.errors import InputError, UsageError
 from senmon.workflows.ledger import Ledger
 
 
@@ -31,6 +31,8 @@ def plan_files(paths: Sequence[Path], output: Path | None, *, into_folder: bool 
             _add_folder(plan, path, output / path.resolve().name if output and len(paths) > 1 else output)
             continue
         is_folder = output and (into_folder or len(paths) > 1 or output.is_dir())
+        if output and not is_folder and not fits(output, path):
+            raise UsageError(f"{output}: a translation keeps its source's format. End the name in {path.suffix}.")
         plan.jobs.append(FileJob(path, output / path.name if output and is_folder else output))
         plan.inputs.append(path)
     if not plan.jobs:

@@ -8,7 +8,7 @@ from itertools import islice
 from typing import Protocol
 
 from senmon import progress
-from senmon.errors import InputError, LanguageError
+from senmon.errors import InputError, LanguageError, describe
 from senmon.pipeline.results import Notice, Request, Translation
 from senmon.pipeline.translator import Translator
 from senmon.text.languages import normalise
@@ -55,17 +55,17 @@ def translate_files(
     def flush() -> Iterator[Outcome]:
         for pair, drafts in waiting.items():
             try:
-                translator = translator_between(source=pair[0], target=pair[1])
+                yield from _translate(drafts, translator_between(source=pair[0], target=pair[1]))
             except LanguageError as error:
+                if source and target:  # no file is to blame
+                    raise
                 yield from (_failure(draft.job, error) for draft in drafts)
-            else:
-                yield from _translate(drafts, translator)
         waiting.clear()
 
     for job in jobs:
         try:
-            draft = Draft(job, update=update)
-            size += job.source.stat().st_size
+            draft = Draft(job, source, update=update)
+            size += len(draft.original)
             stated = draft.document.languages
         except _FILE_ERRORS as error:
             yield _failure(job, error)
@@ -79,22 +79,17 @@ def translate_files(
 
 
 def _translate(drafts: Sequence[Draft], translator: Translator) -> Iterator[Outcome]:
-    documents = [[Request(each.source, memory_context=each.context) for each in draft.pending] for draft in drafts]
+    documents = [
+        [Request(each.source, memory_context=each.context, accelerator=each.accelerator) for each in draft.pending]
+        for draft in drafts
+    ]
     total = sum(map(len, documents))
     results: list[Translation] = []
-    try:
-        label = drafts[0].job.source.name if len(drafts) == 1 else f"{len(drafts)} files"
-        with progress.task(f"Translating {label}", total) as advance:
-            for result in translator.translate_documents(documents) if total else ():
-                results.append(result)
-                advance(1)
-    except (InputError, LanguageError) as error:
-        if len(drafts) == 1:
-            yield _failure(drafts[0].job, error)
-        else:
-            for draft in drafts:  # one at a time, to find the file that is at fault
-                yield from _translate([draft], translator)
-        return
+    label = drafts[0].job.source.name if len(drafts) == 1 else f"{len(drafts)} files"
+    with progress.task(f"Translating {label}", total) as advance:
+        for result in translator.translate_documents(documents) if total else ():
+            results.append(result)
+            advance(1)
     remaining = iter(results)
     for draft, requests in zip(drafts, documents, strict=True):
         yield _finish(draft, list(islice(remaining, len(requests))), translator.target)
@@ -112,6 +107,6 @@ def _finish(draft: Draft, results: Sequence[Translation], target: str | None) ->
 
 
 def _failure(job: FileJob, error: Exception) -> Outcome:
-    message = f"{error.filename}: {error.strerror}." if isinstance(error, OSError) and error.filename else str(error)
+    message = describe(error)
     names_a_file = any(str(path) in message for path in (job.source, job.output) if path)
     return Outcome(job, message if names_a_file else f"{job.source}: {message}")

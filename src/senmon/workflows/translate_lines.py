@@ -7,6 +7,7 @@ from pathlib import Path
 from senmon.exchange.records import Record, read_records
 from senmon.pipeline.results import Request
 from senmon.pipeline.translator import Translator
+from senmon.text.limits import within_limits
 from senmon.workflows.findings import Row
 from senmon.workflows.lines import line_batches
 
@@ -21,9 +22,13 @@ def translate_lines(descriptor: int, name: str, translator: Translator) -> Itera
 def translate_records(path: Path, translator: Translator) -> Iterator[Row]:
     from senmon.exchange.reading import opened  # brings the readers of all memories with it
 
+    def checked(record: Record) -> Request:
+        within_limits(record.source, f"{path}: line {record.line}")
+        return request_for(record)
+
     with opened(path) as stream:
         asked, answered = tee(read_records(stream, str(path)))
-        for record, result in zip(answered, translator.translate_stream(map(request_for, asked)), strict=True):
+        for record, result in zip(answered, translator.translate_stream(map(checked, asked)), strict=True):
             yield Row(str(path), f"line {record.line}", result)
 
 

@@ -26,6 +26,8 @@ _SEEN_MARKS = frozenset({"br", "endnoteReference", "footnoteReference", "ptab"})
 _PROSE_FIELDS = re.compile(
     r"\s*(?:DOCPROPERTY|FORMTEXT|HYPERLINK|INCLUDETEXT|QUOTE|REF|STYLEREF|SUBJECT|TITLE|TOC)\b", re.I
 )
+# The styles that Word, LibreOffice and pandoc give to program code. "Preformatted" is often prose.
+_CODE_STYLES = re.compile(r"(?:Source|Inline|HTML)?Code(?:Block|Char)?|SourceText|VerbatimChar|HTMLKeyboard")
 _AFTER_LANGUAGE = frozenset({"eastAsianLayout", "oMath", "rPrChange", "specVanish"})  # the schema fixes the order
 _LANGUAGE_SLOTS = dict.fromkeys(["ja", "ko", "zh"], "eastAsia") | dict.fromkeys(["ar", "fa", "he", "ur"], "bidi")
 
@@ -50,6 +52,8 @@ class WordprocessingMl:
         self._depth = depth
 
     def read(self, paragraph: Element) -> list[Item]:
+        if _has_code_style(paragraph.find("{*}pPr")):
+            return []
         # A field runs from `begin` over its instruction to `separate`, and over its result to `end`.
         outside = _Stretch()
         fields: list[list[_Stretch]] = []
@@ -93,7 +97,10 @@ class WordprocessingMl:
             style = Format.of(child.find("{*}rPr"))
             for element in _content_of(child):
                 node, text = Node(element, style), _text_of(element)
-                yield self._inline(node) if text is None else Text(text, style), node
+                if text and _has_code_style(style.properties):
+                    yield Inline(Role.WORD, text, [node]), node
+                else:
+                    yield self._inline(node) if text is None else Text(text, style), node
 
     def _container(self, element: Element) -> Item:
         name = local_name(element)
@@ -152,6 +159,11 @@ class DrawingMl:
 def is_bound(control: Element) -> bool:
     """Whether Word fills a content control from stored data, and would put the old text back on opening the file."""
     return control.find("{*}sdtPr/{*}dataBinding") is not None
+
+
+def _has_code_style(properties: Element | None) -> bool:
+    styles = () if properties is None else properties.iterchildren("{*}pStyle", "{*}rStyle")
+    return any(_CODE_STYLES.fullmatch(_attribute(style, "val")) for style in styles)
 
 
 def _field(stretches: list[_Stretch], end: Node, depth: int) -> tuple[list[Item], list[Node]]:
