@@ -8,14 +8,16 @@ from senmon.engines.neural.architectures import Affine, Architecture
 from senmon.engines.neural.arrays import Floats
 from senmon.engines.neural.int8.conversion import convert, evenly, output_layer, two_stages
 from senmon.engines.neural.int8.decoder import Int8Decoder
+from senmon.engines.neural.int8.output import CANDIDATES
 from senmon.engines.neural.int8.products import Linear, as_linear
 from senmon.engines.neural.int8.weights import Weights
 from senmon.engines.neural.sampling import centre_and_spread, sample_states
 from senmon.engines.neural.vocabulary import Vocabulary
 
-RANK = 128  # of the output layer's estimate
+_RANKS = 128, 256  # of the output layer's estimate; the lowest that is good enough is used, or else the full rank
+_MOST_MISSES = 0.005  # the share of held-out states whose best token the estimate may leave off the shortlist
 _FULL_RANK_SIZE = 2_000_000  # an output layer with fewer weights gains nothing from an estimate
-_SENTENCES = 400
+_SENTENCES, _MOST_HELD_OUT = 400, 1000
 
 
 class _Observer(Int8Decoder):
@@ -54,12 +56,26 @@ def calibrated(model: Architecture, vocabulary: Vocabulary, prefix: Sequence[int
     # such states, and the output layer's rounding error is halved.
     centre, spread = centre_and_spread(states)
     layer = Affine(layer.weight * spread, layer.bias + layer.weight @ centre)
-    is_small = layer.weight.size < _FULL_RANK_SIZE or len(centre) <= RANK
-    stages = _full_rank(layer) if is_small else _low_rank(layer, (states - centre) / spread)
+    stages = _stages(layer, (states - centre) / spread)
     weights = convert(model, vocabulary, balanced, two_stages(layer, *stages))
     gain, bias = weights.decoder.norms[-1]
     weights.decoder.norms[-1] = gain / spread, (bias - centre) / spread
     return weights
+
+
+def _stages(layer: Affine, states: Floats) -> tuple[Affine, Affine]:
+    """The cheapest estimate that seldom misses. How low the rank of a model's output is cannot be assumed."""
+    fitted, held_out = states[: -len(states) // 8], states[-len(states) // 8 :][:_MOST_HELD_OUT]
+    for rank in _RANKS if layer.weight.size >= _FULL_RANK_SIZE else ():
+        if rank >= states.shape[1]:
+            break
+        project, estimate = _low_rank(layer, fitted, rank)
+        best = (held_out @ layer.weight.T + layer.bias).argmax(axis=1)
+        guesses = held_out @ project.weight.T @ estimate.weight.T + estimate.bias
+        places = (guesses > np.take_along_axis(guesses, best[:, None], axis=1)).sum(axis=1)
+        if np.mean(places >= CANDIDATES) <= _MOST_MISSES:
+            return project, estimate
+    return _full_rank(layer)
 
 
 def _full_rank(layer: Affine) -> tuple[Affine, Affine]:
@@ -67,17 +83,17 @@ def _full_rank(layer: Affine) -> tuple[Affine, Affine]:
     return Affine(np.eye(width, dtype=np.float32), np.zeros(width, np.float32)), layer
 
 
-def _low_rank(layer: Affine, states: Floats) -> tuple[Affine, Affine]:
+def _low_rank(layer: Affine, states: Floats, rank: int) -> tuple[Affine, Affine]:
     """Two thin products whose result is close to the logits, up to a constant, for centred states like these."""
     variances, axes = np.linalg.eigh(np.cov(states.T))
     spread = np.sqrt(np.maximum(variances, 0) + np.median(variances) + 1e-12)  # real text varies more than a sample
     whitened = layer.weight @ (axes * spread).astype(np.float32)  # without whitening, the best token is often missed
     basis = np.linalg.eigh(whitened.T @ whitened)[1][:, ::-1]
-    kept, lost = np.hsplit(whitened @ basis, [RANK])
+    kept, lost = np.hsplit(whitened @ basis, [rank])
     share = np.sqrt(kept.std(axis=0))  # of the range, between the two 8-bit factors
-    project = (axes / spread @ basis[:, :RANK] * share).T.astype(np.float32)
+    project = (axes / spread @ basis[:, :rank] * share).T.astype(np.float32)
     # The tokens that the estimate knows least about get the benefit of two standard deviations of doubt.
     prior = layer.bias + 2 * np.linalg.norm(lost, axis=1)
-    return Affine(project, np.zeros(RANK, np.float32)), Affine(
+    return Affine(project, np.zeros(rank, np.float32)), Affine(
         (kept / share).astype(np.float32), prior.astype(np.float32)
     )
