@@ -29,7 +29,8 @@ _FREE, _FORCED = -1, -2  # owners of entries, beside slots
 _NO_BIAS, _NO_SHARES = np.empty((0, 0, 0), np.float32), np.empty((0, 0), np.float32)
 
 
-def _aligned(rows: int, width: int, dtype: DTypeLike) -> NDArray[Any]:
+def aligned(rows: int, width: int, dtype: DTypeLike) -> NDArray[Any]:
+    """Zeros that start on a cache line, so that no vector straddles two."""
     size = rows * width * np.dtype(dtype).itemsize
     block = np.zeros(size + LINE, np.uint8)
     return np.ndarray((rows, width), dtype, block, -block.ctypes.data % LINE)
@@ -37,7 +38,7 @@ def _aligned(rows: int, width: int, dtype: DTypeLike) -> NDArray[Any]:
 
 def _cache(entries: int, stack: Stack) -> Cache:
     width = 2 * stack.layers[0].attended.centre.size
-    return Cache(_aligned(entries, width, np.int8), _aligned(entries, 2 * stack.heads, np.float32))
+    return Cache(aligned(entries, width, np.int8), aligned(entries, 2 * stack.heads, np.float32))
 
 
 def _packed(sequences: Sequence[Sequence[int]]) -> tuple[Indices, Ints, Ints, Ints]:
@@ -224,5 +225,5 @@ class Int8Decoder:
     def _buffer(self, name: str, rows: int, width: int) -> Floats:
         buffer = self._buffers.get((name, width))
         if buffer is None or len(buffer) <= rows:  # products round the number of rows up
-            buffer = self._buffers[name, width] = _aligned(2 * rows, width, np.float32)
+            buffer = self._buffers[name, width] = aligned(2 * rows, width, np.float32)
         return buffer
