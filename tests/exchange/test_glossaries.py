@@ -115,3 +115,11 @@ def test_a_header_is_not_learnt_as_a_term(read, header):
 def test_a_comma_in_a_number_and_a_semicolon_between_synonyms_separate_no_cells(read):
     assert read("1.5 bar;1,5 bar\n", "terms.csv") == [("1.5 bar", "1,5 bar", "required")]
     assert [target for _, target, _ in read("valve,Ventil;Hahn\n", "terms.csv")] == ["Ventil", "Hahn"]
+
+
+def test_a_comment_does_not_hide_that_every_cell_is_quoted(read):
+    assert read('# Pumps, 2020\n"valve"\t"Ventil"\n', "terms.txt") == [("valve", "Ventil", "required")]
+
+
+def test_separate_accents_are_joined_but_variant_kanji_stay(read):
+    assert read("size\tGro\u0308ße \ufa19\n") == [("size", "Größe \ufa19", "required")]

@@ -55,6 +55,7 @@ def workbook(**sheets):
         "1\tClose the valve.\tVentil schließen.\n2\tSize\tGröße\n",
         '"Close the valve."\t"Ventil schließen."\n"Size"\t"Größe"\n',
         gzip.compress(BODY.encode()),
+        BODY.replace("ö", "o\u0308"),
     ],
 )
 def test_a_table_reads_the_same_however_it_was_saved(read, content, name):
@@ -187,3 +188,12 @@ def test_a_table_is_never_held_whole(tmp_path):
     tracemalloc.stop()
     assert count == 5000
     assert peak < path.stat().st_size
+
+
+@pytest.mark.parametrize(("language", "word"), [("ja", "弁"), ("ru", "клапан")])
+def test_swapped_scripts_are_noticed_in_a_single_line(read, language, word):
+    assert read(f"valve\t{word}\n", target=language) == [("valve", word)]
+    assert read(f"{word}\tvalve\n", source=language, target="en") == [(word, "valve")]
+    assert read("USB\tUSB\n", target=language) == [("USB", "USB")]
+    with pytest.raises(InputError, match=f"--from {language} --to en"):
+        read(f"{word}\tvalve\n", target=language)

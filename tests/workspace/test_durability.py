@@ -1,5 +1,7 @@
+import sqlite3
 import subprocess
 import sys
+from functools import partial
 
 import pytest
 
@@ -70,3 +72,16 @@ def test_an_artefact_of_data_that_was_forgotten_meanwhile_is_not_kept(workspace,
     with workspace.artefacts.write("model-2", {}, epoch):
         pass
     assert workspace.artefacts.names() == []
+
+
+def test_forget_waits_while_another_program_is_emptying_the_log(workspace, learn, monkeypatch):
+    learn("a.tsv", memory("zyxquorb", 10))
+    refusals = ["SELECT 1"] * 2  # SQLite's answer then, which comes at once whatever the timeout
+
+    class Contended(sqlite3.Connection):
+        def execute(self, statement, *values):
+            return super().execute(refusals.pop() if refusals and "checkpoint" in statement else statement, *values)
+
+    monkeypatch.setattr(sqlite3, "connect", partial(sqlite3.connect, factory=Contended))
+    assert workspace.forget("pumps") == 10
+    assert refusals == holders(workspace, b"zyxquorb") == []

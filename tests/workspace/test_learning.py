@@ -225,3 +225,4 @@ def test_earlier_examples_settle_the_language_of_further_ones(learn):
     assert learn("b.txt", "My card is lost.\n", domain="bank", source=None, target=None).languages == [("en", "")]
     with pytest.raises(LanguageError, match="--to"):
         learn("c.tsv", BASE, source=None, target=None)
+    assert learn("c.tsv", BASE, source=None).languages == [("en", "de")]

@@ -16,6 +16,7 @@ def route(
         Path | None, typer.Argument(metavar="[FILE]", help="Lines of text, or .jsonl records. Default: standard input.")
     ] = None,
     source: options.Source = None,
+    _target: Annotated[str | None, typer.Option("--to", hidden=True)] = None,  # so scripts can share their options
     as_json: options.Json = False,
 ) -> None:
     """Print the predicted domain of each line, and the confidence in it."""

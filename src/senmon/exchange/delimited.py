@@ -68,8 +68,9 @@ def _is_quoted(lines: Iterable[str]) -> bool:
         if '"' in rest:
             return False
         widths.update(line.count("\t") for line in row.split("\n") if line)
-        always = always and all(cell[0].isdigit() for cell in rest.split("\t") if cell)
-        with_commas = with_commas and "," not in rest
+        if "\t" in rest:  # a title or a comment is no evidence
+            always = always and all(cell[0].isdigit() for cell in rest.split("\t") if cell)
+            with_commas = with_commas and "," not in rest
         for cell in quoted:
             has_marks, has_doubled = True, has_doubled or '"' in cell
             has_breaks, with_commas = has_breaks or "\t" in cell or "\n" in cell, with_commas and "," in cell

@@ -66,9 +66,9 @@ def entry_from(
     source: str, target: str, details: Mapping[str, Any], languages: Languages, place: str
 ) -> Pair | GlossaryRow:
     """The entry that was exported. A text that has been edited since then outranks what the details say of it."""
+    tags = details.get("languages") or required(languages, place)
     try:
-        tags = [normalise(tag) for tag in details.get("languages", ())] or required(languages, place)
-        source_language, target_language = tags
+        source_language, target_language = map(normalise, tags)
         if "texts" in details:
             source, target = (_restored(*texts) for texts in zip(details["texts"], (source, target), strict=True))
         context, date, note, origin = (_text(details.get(name, "")) for name in ("context", "date", "note", "origin"))
@@ -80,7 +80,7 @@ def entry_from(
         else:
             first, second = parse_pair(source, target)
         return Pair(first, second, source_language, target_language, context, date, origin)
-    except (ValueError, TypeError, AttributeError):
+    except (ValueError, TypeError, AttributeError, LanguageError):
         raise _damaged(place) from None
 
 

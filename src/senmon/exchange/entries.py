@@ -1,11 +1,17 @@
 """What readers of memories and glossaries are asked for, and what they yield."""
 
-from dataclasses import dataclass
+import re
+import unicodedata
+from dataclasses import dataclass, replace
 
 from senmon.documents.document import Skip
 from senmon.glossary.terms import Term
 from senmon.memory.pairs import Example, Pair
 from senmon.text.languages import serves
+from senmon.text.markup import Markup
+
+# Composing would also replace the variant kanji that names are written with.
+_COMPOSABLE = re.compile("[^\uf900-\ufaff\U0002f800-\U0002fa1f]+")
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,3 +43,21 @@ class GlossaryRow:
 
 
 Entry = Pair | Example | GlossaryRow | Skip
+
+
+def composed(entry: Entry) -> Entry:
+    """The entry with its accents joined to their letters, so that a file from macOS gives what any other does."""
+    if isinstance(entry, GlossaryRow):
+        source, target = map(_composed, (entry.term.source, entry.term.target))
+        return replace(entry, term=replace(entry.term, source=source, target=target))
+    if isinstance(entry, Pair) and not unicodedata.is_normalized("NFC", f"{entry.source} {entry.target}"):
+        first, second = (
+            Markup.of(_composed(part) if isinstance(part, str) else part for part in side.parts)
+            for side in (entry.source, entry.target)
+        )
+        return replace(entry, source=first, target=second)
+    return entry
+
+
+def _composed(text: str) -> str:
+    return _COMPOSABLE.sub(lambda run: unicodedata.normalize("NFC", run[0]), text)

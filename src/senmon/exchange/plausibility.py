@@ -5,6 +5,9 @@ import re
 import statistics
 from collections.abc import Sequence
 
+import langcodes
+import regex
+
 from senmon.text.detection import detect
 from senmon.text.languages import base
 from senmon.text.rules import rules_for
@@ -21,6 +24,9 @@ _LONGEST_SLIP = 5  # rows
 def are_swapped(first: Sequence[str], second: Sequence[str], source: str, target: str) -> bool:
     """Whether the first column is in the target language, and the second in the source language."""
     left, right = (" ".join(column)[:20_000].lower() for column in (first, second))
+    scripts = _script_of(source), _script_of(target)
+    if scripts.count("Latn") == 1 and (_is_latin(left), _is_latin(right)) in ((True, False), (False, True)):
+        return _is_latin(left) != (scripts[0] == "Latn")  # which shows in however few words
     if base(source) == base(target) or min(len(left.encode()), len(right.encode())) < _FEWEST_CHARACTERS:
         return False
     # The detector takes most of a second to load, so it is only asked to confirm a suspicion.
@@ -57,6 +63,16 @@ def _correlation(first: list[float], second: list[float], if_constant: float) ->
         return statistics.correlation(first, second)
     except statistics.StatisticsError:
         return if_constant
+
+
+def _script_of(language: str) -> str | None:
+    return langcodes.get(language).maximize().script
+
+
+def _is_latin(text: str) -> bool | None:
+    """Whether all of the letters are Latin, or none. None if they are mixed, or there are no letters."""
+    kinds = {bool(letter[1]) for letter in regex.finditer(r"(\p{Latin})|\p{L}", text)}
+    return kinds.pop() if len(kinds) == 1 else None
 
 
 def _fit(text: str, language: str) -> int:

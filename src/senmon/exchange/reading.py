@@ -15,7 +15,7 @@ from senmon.documents.document import Skip
 from senmon.errors import InputError, LanguageError
 from senmon.exchange import records, sentences, tables
 from senmon.exchange.details import required
-from senmon.exchange.entries import Entry, GlossaryRow, Languages
+from senmon.exchange.entries import Entry, GlossaryRow, Languages, composed
 from senmon.exchange.table_entries import as_pairs, as_terms
 from senmon.glossary.terms import Status, Term
 from senmon.memory.pairs import Pair
@@ -75,13 +75,13 @@ def read_entries(path: Path, languages: Languages, *, glossary: bool = False) ->
             remedy = "" if glossary else " For two files that translate each other line by line, use --aligned."
             kind = "glossaries" if glossary else "memories"
             raise InputError(f"{path}: unknown kind of file. senmon reads {kind} from {', '.join(readers)}.{remedy}")
-        yield from readers[suffix_of(path)](stream, str(path), languages)
+        yield from map(composed, readers[suffix_of(path)](stream, str(path), languages))
 
 
 def read_aligned(paths: tuple[Path, Path], languages: Languages) -> Iterator[Entry]:
     with opened(paths[0]) as first, opened(paths[1]) as second:
         names = str(paths[0]), str(paths[1])
-        yield from sentences.read_aligned((first, second), names, required(languages, names[0]))
+        yield from map(composed, sentences.read_aligned((first, second), names, required(languages, names[0])))
 
 
 def read_pairs(path: Path, source: str | None, target: str | None, skipped: list[Skip] | None = None) -> Iterator[Pair]:

@@ -54,5 +54,6 @@ class Artefacts:
 
     def erase(self) -> None:
         """Remove all of them, with any drafts. Unlike `remove`, it raises if one cannot be deleted."""
+        shutil.rmtree(self.folder, ignore_errors=True)  # another process may be adding or removing one
         if self.folder.exists():
             shutil.rmtree(self.folder)

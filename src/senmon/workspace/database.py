@@ -3,7 +3,7 @@
 import os
 import sqlite3
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
@@ -98,7 +98,8 @@ def migrate(path: Path) -> None:
     with closing(connect(path, "mode=rwc")) as connection:
         if version_of(connection, path) == len(MIGRATIONS):
             return
-        _use_wal(connection)
+        if not patiently(lambda: _use_wal(connection)):
+            raise WorkspaceError(f"{path} is locked by another program. Close it, and try again.")
         with transaction(connection):
             for script in MIGRATIONS[version_of(connection, path) :]:  # another process may have been faster
                 for statement in script.split(";"):
@@ -119,14 +120,21 @@ def next_revision(connection: sqlite3.Connection) -> int:
     return max(last + 1, time.time_ns() // 1000)
 
 
-def _use_wal(connection: sqlite3.Connection) -> None:
-    # When two processes switch at once, SQLite refuses one of them without waiting.
+def patiently(attempt: Callable[[], bool]) -> bool:
+    """Repeat a step that SQLite refuses without waiting while another process takes the same one."""
     deadline = time.monotonic() + PATIENCE
-    while True:
-        try:
-            connection.execute("PRAGMA journal_mode = WAL")
-            return
-        except sqlite3.OperationalError as error:
-            if error.sqlite_errorcode != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
-                raise
-            time.sleep(0.01)
+    while not attempt():
+        if time.monotonic() > deadline:
+            return False
+        time.sleep(0.01)
+    return True
+
+
+def _use_wal(connection: sqlite3.Connection) -> bool:
+    try:
+        connection.execute("PRAGMA journal_mode = WAL")
+    except sqlite3.OperationalError as error:
+        if error.sqlite_errorcode != sqlite3.SQLITE_BUSY:
+            raise
+        return False
+    return True

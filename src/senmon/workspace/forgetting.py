@@ -35,7 +35,7 @@ def forget(path: Path, artefacts: Artefacts, domain: str, file: tuple[str, str] 
         artefacts.erase()
         # Pages keep stale copies of rows that once moved, and so does the log.
         connection.execute("VACUUM")
-        if connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:
+        if not database.patiently(lambda: not connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]):
             raise WorkspaceError(f"{path}-wal may hold the forgotten text until the program that reads it is closed.")
     return removed
 

@@ -1,10 +1,10 @@
 """Pairs, terms and examples as rows of the store, and back."""
 
 import json
-from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import StrEnum
+from functools import lru_cache
 from hashlib import blake2b
 from typing import NamedTuple
 
@@ -59,8 +59,7 @@ class Row(NamedTuple):
         return Pair(source, target, shelf.source_language, shelf.target_language, *self._provenance())
 
     def term(self) -> Term:
-        status, note = json.loads(self.details)
-        return Term(self.source, self.target, Status(status), note, self.origin)
+        return Term(self.source, self.target, *_status_and_note(self.details), self.origin)
 
     def example(self, shelf: Shelf) -> Example:
         turns, signals = json.loads(self.details) if self.details else ((), ())
@@ -109,16 +108,19 @@ def standing_terms(rows: Iterable[Row]) -> list[Row]:
     A source's translations are those of the last import that changed them. A ban and a translation of the same
     words cancel whichever came first.
     """
-    terms = [(row, row.term().status is Status.BANNED) for row in rows]
-    last_translated: dict[str, int] = defaultdict(int)
-    last_mentioned: dict[tuple[str, str], int] = defaultdict(int)
-    for row, banned in terms:
-        last_mentioned[row.source, row.target] = max(last_mentioned[row.source, row.target], row.learnt)
-        if row.source and not banned:
-            last_translated[row.source] = max(last_translated[row.source], row.learnt)
+    terms = [(row, _status_and_note(row.details)[0] is Status.BANNED) for row in rows]
+    as_learnt = sorted(terms, key=lambda each: each[0].learnt)
+    last_mentioned = {(row.source, row.target): row.learnt for row, _ in as_learnt}
+    last_translated = {row.source: row.learnt for row, banned in as_learnt if row.source and not banned}
     return [
         row
         for row, banned in terms
         if row.learnt == last_mentioned[row.source, row.target]
-        and (banned or row.learnt >= last_translated[row.source])
+        and (banned or row.learnt >= last_translated.get(row.source, 0))
     ]
+
+
+@lru_cache(maxsize=64)  # most terms have no note
+def _status_and_note(details: str) -> tuple[Status, str]:
+    status, note = json.loads(details)
+    return Status(status), note

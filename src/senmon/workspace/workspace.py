@@ -16,11 +16,13 @@ from senmon.exchange.entries import Entry, GlossaryRow, Languages
 from senmon.glossary.terms import Term
 from senmon.memory.exact import parse_pair
 from senmon.memory.pairs import Pair
+from senmon.text.languages import base
 from senmon.workspace import database, exporting, forgetting, learning
 from senmon.workspace.artefacts import Artefacts
 from senmon.workspace.config import FILE_NAME, TEMPLATE, Config
 from senmon.workspace.importing import Origin, Stage
 from senmon.workspace.learning import Summary
+from senmon.workspace.rows import Kind
 from senmon.workspace.store import Domain, Store
 
 if TYPE_CHECKING:
@@ -102,7 +104,7 @@ class Workspace:
         ]
         if not reads and not (private and any(domain == each.name for each in self.domains())):
             raise UsageError(f"There is nothing to learn. Name a file, as in: senmon learn {domain} memory.tmx")
-        usual = self._usual_languages(domain)
+        usual = self._usual_languages(domain, languages)
         batches = ((self._origin(path), str(path), learning.settled(read, languages, usual)) for path, read in reads)
         return self._import(domain, batches, private)
 
@@ -135,7 +137,7 @@ class Workspace:
                     raise InputError(f"The term {term.source!r} needs a target.")
                 yield GlossaryRow(replace(term, origin=""), *required(languages, "A term"))
 
-        entries = learning.settled(read, languages, self._usual_languages(domain))
+        entries = learning.settled(read, languages, self._usual_languages(domain, languages))
         return self._import(domain, [(Origin(origin, f"<{origin}>", is_file=False), "The call", entries)], private)
 
     def export(
@@ -186,10 +188,12 @@ class Workspace:
             file.write(TEMPLATE)
         return self.path
 
-    def _usual_languages(self, domain: str) -> list[tuple[str, str]]:
+    def _usual_languages(self, domain: str, given: Languages) -> list[tuple[str, str]]:
         """Those of the domain's pairs and terms, else the workspace's, else the settings', else of the examples."""
         pairs = self.store.language_pairs([domain]) or self.store.language_pairs() or list(self.config.models)
-        return pairs or [(shelf.source_language, "") for shelf in self.store.shelves()]
+        target = given.target or ""
+        examples = [shelf.source_language for shelf in self.store.shelves(Kind.EXAMPLE)]
+        return pairs or [(source, target) for source in examples if base(source) != base(target)]
 
     def _origin(self, file: Path) -> Origin:
         path = file.resolve()
