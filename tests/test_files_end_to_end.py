@@ -214,6 +214,23 @@ def test_a_nightly_update_keeps_a_review(senmon, small_model, tmp_path):
     assert update(a="The house is small.", b="The house is old.") == second
 
 
+def test_an_update_keeps_a_paragraph_whose_ordinal_lost_its_raised_ending(tmp_path, translator):
+    def update(*more):
+        ordinal = (
+            office.run("It was the 1"),
+            office.run("st", '<w:vertAlign w:val="superscript"/>'),
+            office.run(" day."),
+        )
+        job.source.write_bytes(office.docx(office.paragraph(*ordinal), *more))
+        (outcome,) = translate_files([job], lambda **_: translator, "en", "de", update=True)
+        return [row.translation.source for row in outcome.findings]
+
+    job = FileJob(tmp_path / "en.docx", tmp_path / "de.docx")
+    update()
+    assert update(office.paragraph(office.run("Thank you."))) == ["Thank you."]
+    assert b"superscript" not in office.unzipped(job.output.read_bytes())["word/document.xml"]
+
+
 def test_the_source_language_settles_a_code_page(tmp_path):
     text = "请关闭阀门。\n"
     assert outcome_of(tmp_path / "a.txt", text.encode("gbk"), source="zh").data.decode() == text

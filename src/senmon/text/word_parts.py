@@ -9,7 +9,7 @@ from senmon.text.flat import Anchor, Flat
 from senmon.text.markup import Code, Role
 from senmon.text.words import WORD
 
-_RAISED = re.compile(r"<sup\b|superscript|baseline=\d")
+RAISED = re.compile(r"<sup\b|superscript|(?:baseline|position)=[1-9]")  # in the name of a tag
 
 
 def pin_word_parts(source: Flat, target: Flat) -> tuple[Flat, set[Code]]:
@@ -25,7 +25,7 @@ def pin_word_parts(source: Flat, target: Flat) -> tuple[Flat, set[Code]]:
         if same:
             end = min(same, key=lambda each: abs(each.start() - placed)).end()
             own = [Anchor(offset + end - word.end(), code) for offset, code in own]
-        elif _RAISED.search(own[0].code.raw) and tail.isalpha():  # the ending of "1st" has gone, so nothing is raised
+        elif RAISED.search(own[0].code.raw) and tail.isalpha():  # the ending of "1st" has gone, so nothing is raised
             own = [Anchor(placed, code) for _, code in own]
         else:
             continue

@@ -8,6 +8,7 @@ from rapidfuzz.distance import Indel
 
 from senmon.documents.document import Segment
 from senmon.text.markup import Code, Markup, Role
+from senmon.text.word_parts import RAISED
 from senmon.workflows.ledger import Entry, digest
 
 
@@ -88,5 +89,8 @@ def with_own_codes(earlier: Earlier, source: Markup) -> Markup | None:
             partners[part.id] = own.id
         elif part.raw or part.role is not Role.MARK:  # an unseen mark, such as Word's note of the last edit, may go
             return None
+    for (role, raw), codes in unclaimed.items():  # the "st" of "1st" leaves an empty pair, which Office does not store
+        if role is Role.OPEN and RAISED.search(raw):
+            parts += [code for opener in codes for code in (opener, closers[opener.id])]
     translation = Markup.of(parts)
     return translation if len(translation.codes) == len(source.codes) else None

@@ -13,7 +13,7 @@ def search_memory(workspace: Workspace, text: str, languages: Languages, domains
     if not text.strip():
         raise UsageError('There is nothing to search for. Give a word or phrase, as in: senmon search "inlet valve"')
     names = [workspace.store.domain(name).name for name in domains]
-    searched = names or [domain.name for domain in workspace.domains() if not domain.private]
+    searched = names or workspace.store.public_domains()
     directions: set[tuple[str, str]] = set()
     for shelf in workspace.store.shelves(Kind.PAIR, searched):
         stored = shelf.source_language, shelf.target_language
