@@ -88,9 +88,8 @@ def _direction(source: str | None, target: str | None, wanted: Languages, name: 
 
 def _pair(source: Markup, target: Markup, direction: tuple[str, str, bool], context: str) -> Pair:
     source_language, target_language, reverse = direction
-    if reverse:
-        return Pair(target, source, target_language, source_language, context)
-    return Pair(source, target, source_language, target_language, context)
+    pair = Pair(source, target, source_language, target_language, context)
+    return pair.reversed() if reverse else pair
 
 
 def _other_languages(source: str | None, target: str | None, name: str) -> LanguageError:

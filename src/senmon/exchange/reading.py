@@ -17,7 +17,7 @@ from senmon.exchange import records, sentences, tables
 from senmon.exchange.details import required
 from senmon.exchange.entries import Entry, GlossaryRow, Languages, composed
 from senmon.exchange.table_entries import as_pairs, as_terms
-from senmon.glossary.terms import Status, Term
+from senmon.glossary.terms import Term
 from senmon.memory.pairs import Pair
 from senmon.text.languages import normalise
 
@@ -91,11 +91,10 @@ def read_pairs(path: Path, source: str | None, target: str | None, skipped: list
         if isinstance(entry, Skip) and skipped is not None:
             skipped.append(entry)
         elif isinstance(entry, Pair):
-            first, second = entry.source_language, entry.target_language
-            if languages.accept(first, second):
+            if languages.accept(entry.source_language, entry.target_language):
                 yield replace(entry, origin=path.name)
-            elif languages.accept(second, first):
-                yield Pair(entry.target, entry.source, second, first, entry.context, entry.date, path.name)
+            elif languages.accept(entry.target_language, entry.source_language):
+                yield replace(entry.reversed(), origin=path.name)
 
 
 def read_terms(path: Path, source: str, target: str, skipped: list[Skip] | None = None) -> list[Term]:
@@ -108,17 +107,11 @@ def read_terms(path: Path, source: str, target: str, skipped: list[Skip] | None 
             term = replace(entry.term, origin=path.name)
             if languages.accept(entry.source_language, entry.target_language):
                 terms.append(term)
-            elif languages.accept(entry.target_language, entry.source_language) and (turned := reversed_term(term)):
+            elif languages.accept(entry.target_language, entry.source_language) and (turned := term.reversed()):
                 terms.append(turned)
     if not terms:
         raise InputError(f"{path} holds no terms from {source} to {target}. Check the file, --from and --to.")
     return terms
-
-
-def reversed_term(term: Term) -> Term | None:
-    """A ban or a bare phrase says nothing about the other direction."""
-    reverses = term.source and term.status is not Status.BANNED
-    return replace(term, source=term.target, target=term.source) if reverses else None
 
 
 def languages_of(source: str | None, target: str | None) -> Languages:

@@ -22,3 +22,8 @@ class Term:
     status: Status = Status.REQUIRED
     note: str = ""
     origin: str = ""  # the file that it was learnt from
+
+    def reversed(self) -> "Term | None":
+        """A ban or a bare phrase says nothing about the other direction."""
+        reverses = self.source and self.status is not Status.BANNED
+        return Term(self.target, self.source, self.status, self.note, self.origin) if reverses else None

@@ -17,6 +17,10 @@ class Pair:
     date: str = ""  # ISO 8601 in UTC, where the file gives one
     origin: str = ""  # the file that it was learnt from
 
+    def reversed(self) -> "Pair":
+        languages = self.target_language, self.source_language
+        return Pair(self.target, self.source, *languages, self.context, self.date, self.origin)
+
 
 @dataclass(frozen=True, slots=True)
 class Example:

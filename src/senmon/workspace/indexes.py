@@ -83,8 +83,7 @@ class Indexes:
         for each in sources:
             rows = self._store.rows_by_id(islice(each.shard.containing(phrase), _CANDIDATES * limit))
             for row in rows:
-                pair = row.pair(each.shelf)
-                score = max(similarity(phrase, side.plain) for side in (pair.source, pair.target))
+                score = max(similarity(phrase, side) for side in row.texts(each.shelf, each.reverse))
                 holding.append(((score, row.age_key()), each.match(row, score)))
         found = [match for _, match in sorted(holding, key=lambda hit: hit[0], reverse=True)]
         return _distinct(found + self._best(Query.of(phrase), sources, scope.preferred, limit, FLOOR, ()))[:limit]
@@ -96,7 +95,7 @@ class Indexes:
     def _sources_in(self, scope: Scope, source: str, target: str) -> list[_Source]:
         with self._lock:
             if (revision := self._store.revision()) != self._revision:
-                self._public = [domain.name for domain in self._store.domains() if not domain.private]
+                self._public = self._store.public_domains()
                 living = {shelf.id for shelf in self._store.shelves(Kind.PAIR)}
                 self._shelves = {key: index for key, index in self._shelves.items() if key[0] in living}
                 self._revision, self._sources = revision, {}

@@ -53,8 +53,7 @@ class Routers:
             return self._trained[language].router
 
     def _routable(self) -> list[Shelf]:
-        public = {domain.name for domain in self._store.domains() if not domain.private} - {COMMON}
-        return [shelf for shelf in self._store.shelves(domains=public) if shelf.size]
+        return self._store.shelves(domains=set(self._store.public_domains()) - {COMMON})
 
     def _update(self, language: str, revision: int) -> _Trained:
         epoch = self._store.epoch()
@@ -112,10 +111,7 @@ class Routers:
             reverse = base(shelf.source_language) != language
             texts, step = (terms, 1) if shelf.kind == Kind.TERM else (sentences, -(-sizes[shelf.domain] // sample))
             for row in islice(self._store.rows([shelf]), 0, None, step):
-                if shelf.kind == Kind.PAIR and row.details:  # it has codes
-                    texts[shelf.domain].append(row.pair(shelf, reverse).source.plain)
-                else:
-                    texts[shelf.domain].append(row.target if reverse else row.source)
+                texts[shelf.domain].append(row.texts(shelf, reverse)[0])
                 newest = max(newest, row.id)
         # A sentence that was learnt with several translations is still one sentence.
         return {domain: Lesson(list(dict.fromkeys(sentences[domain])), terms[domain]) for domain in sizes}, newest

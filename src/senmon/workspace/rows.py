@@ -54,9 +54,8 @@ class Row(NamedTuple):
     def pair(self, shelf: Shelf, reverse: bool = False) -> Pair:
         source_spans, target_spans = json.loads(self.details) if self.details else ((), ())
         source, target = with_spans(self.source, source_spans), with_spans(self.target, target_spans)
-        if reverse:
-            return Pair(target, source, shelf.target_language, shelf.source_language, *self._provenance())
-        return Pair(source, target, shelf.source_language, shelf.target_language, *self._provenance())
+        pair = Pair(source, target, shelf.source_language, shelf.target_language, self.context, self.date, self.origin)
+        return pair.reversed() if reverse else pair
 
     def term(self) -> Term:
         return Term(self.source, self.target, *_status_and_note(self.details), self.origin)
@@ -65,8 +64,13 @@ class Row(NamedTuple):
         turns, signals = json.loads(self.details) if self.details else ((), ())
         return Example(self.source, shelf.source_language, tuple(turns), tuple(map(tuple, signals)), self.origin)
 
-    def _provenance(self) -> tuple[str, str, str]:
-        return self.context, self.date, self.origin
+    def texts(self, shelf: Shelf, reverse: bool) -> tuple[str, str]:
+        """The source and the target, without codes."""
+        source, target = self.source, self.target
+        if self.details and shelf.kind == Kind.PAIR:
+            pair = self.pair(shelf)
+            source, target = pair.source.plain, pair.target.plain
+        return (target, source) if reverse else (source, target)
 
 
 SELECT_ROWS = """

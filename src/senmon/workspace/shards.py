@@ -83,20 +83,12 @@ class ShelfIndex:
     def _build(self, shelf: Shelf) -> Iterator[_Part]:
         """Parts for the pairs that follow the present ones."""
         epoch, after = self._store.epoch(), _last(self._parts)
-        pairs = self._pairs(shelf, after)
+        pairs = ((row.id, *row.texts(shelf, self._reverse)) for row in self._store.rows([shelf], after))
         while shard := Shard.build(islice(pairs, SHARD_ROWS)):
             last = int(shard.ids.max())
             manifest = {"version": _VERSION, "epoch": epoch, "after": after, "mark": arrays.mark(self._store, last)}
             yield _Part(f"{self._prefix}{after:012}-{last}", manifest, shard)
             after = last
-
-    def _pairs(self, shelf: Shelf, after: int) -> Iterator[tuple[int, str, str]]:
-        for row in self._store.rows([shelf], after):
-            source, target = row.source, row.target
-            if row.details:  # it has codes
-                pair = row.pair(shelf)
-                source, target = pair.source.plain, pair.target.plain
-            yield (row.id, target, source) if self._reverse else (row.id, source, target)
 
 
 def _size(parts: list[_Part]) -> int:

@@ -12,7 +12,6 @@ from pathlib import Path
 from typing import Any
 
 from senmon.errors import LanguageError, WorkspaceError
-from senmon.exchange.reading import reversed_term
 from senmon.glossary.terms import Status, Term
 from senmon.memory.exact import exact_key
 from senmon.memory.pairs import Match, Pair
@@ -71,6 +70,9 @@ class Store:
                 counts[shelf.source_language, shelf.target_language] = shelf.size
         return list(found.values())
 
+    def public_domains(self) -> list[str]:
+        return [name for (name,) in self._query("SELECT name FROM domains WHERE NOT private ORDER BY name")]
+
     def domain(self, name: str) -> Domain:
         domains = {domain.name: domain for domain in self.domains()}
         if name not in domains:
@@ -117,7 +119,7 @@ class Store:
         # A glossary that was written for this direction outranks one that is read backwards.
         listed = {term.source for term in forward if term.status is not Status.BANNED}
         banned = {(term.source, term.target) for term in forward if term.status is Status.BANNED}
-        turned = filter(None, map(reversed_term, backward))
+        turned = filter(None, map(Term.reversed, backward))
         return forward + [
             term for term in turned if term.source not in listed and (term.source, term.target) not in banned
         ]

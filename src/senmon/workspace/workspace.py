@@ -175,8 +175,7 @@ class Workspace:
 
     def _prepare_shared(self) -> None:
         """Forgetting or hiding a domain outdates what was built for all the others too."""
-        shared = [domain.name for domain in self.domains() if not domain.private]
-        for shelf in self.store.shelves(domains=shared):
+        for shelf in self.store.shelves(domains=self.store.public_domains()):
             self.prepare(shelf.source_language, shelf.target_language, shelf.domain)
 
     def _create(self) -> Path | None:
