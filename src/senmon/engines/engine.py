@@ -48,6 +48,7 @@ class Sentence:
     required: tuple[Requirement, ...] = ()
     banned: tuple[str, ...] = ()
     matches: tuple[tuple[str, str], ...] = ()  # similar sentences with their approved translations, best first
+    doubted: tuple[Span, ...] = ()  # parts of the text on which the matches have no say
     aligned: bool = False  # whether its hypotheses need an alignment
 
 

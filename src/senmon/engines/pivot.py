@@ -50,6 +50,7 @@ def _carried(sentence: Sentence, middle: Hypothesis, halfway: dict[Sentence, Hyp
         sentence,
         text=middle.text,
         required=tuple(map(carried, sentence.required)),
+        doubted=tuple(span for each in sentence.doubted if (span := carried(Requirement("", each)).span)),
         matches=tuple((source.text, target) for source, target in matches if source),
     )
 

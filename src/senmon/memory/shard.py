@@ -16,6 +16,8 @@ from senmon.memory.words import words
 from senmon.text.words import fold
 
 MAX_WORDS = 1000  # a longer source has no fuzzy matches, since comparing two of them takes quadratic time
+_MOST_ROWS = 2000  # that may hold a word that still counts as rare; this bounds the time of `sharing`
+_LEAST_SHARED = 0.1  # of the query's rare words, by weight
 
 
 @dataclass(frozen=True, slots=True)
@@ -110,6 +112,26 @@ class Shard:
             self.row_bits,
         )
         return [hit for hit in zip(scores.tolist(), ids.tolist(), strict=True) if hit[1] >= 0]
+
+    def sharing(self, query: Query, limit: int) -> list[tuple[float, int]]:
+        """The weight and id of the pairs that have most of the query's rare words for their length, as in BM25."""
+        places = np.searchsorted(self.keys, query.keys).clip(max=len(self.keys) - 1)
+        known = places[self.keys[places] == query.keys] if len(self.keys) else places[:0]
+        starts, ends = self.key_starts[known], self.key_starts[known + 1]
+        rare = (starts < ends) & (ends - starts <= _MOST_ROWS)
+        if not rare.any():
+            return []
+        starts, ends = starts[rare], ends[rare]
+        rarities = np.log((len(self) + 1) / (ends - starts))
+        postings = np.concatenate([self.key_rows[start:end] for start, end in zip(starts, ends, strict=True)])
+        rows, positions = np.unique(postings, return_inverse=True)
+        weights = np.bincount(positions, np.repeat(rarities, ends - starts))
+        # Words that no pair has count against all of them, so that text of another field finds nothing.
+        whole = rarities.sum() + (len(query.keys) - len(known)) * np.log(len(self) + 1)
+        rows, weights = (column[weights >= _LEAST_SHARED * whole] for column in (rows, weights))
+        weights /= np.sqrt(np.searchsorted(self.length_rows, rows, side="right") + 10)
+        best = np.argsort(weights, kind="stable")[::-1][:limit]
+        return list(zip(weights[best].tolist(), self.ids[rows[best]].tolist(), strict=True))
 
     def containing(self, phrase: str) -> Iterator[int]:
         """The ids of pairs that hold a phrase on either side, shortest source first."""

@@ -5,6 +5,7 @@ wrong. `sentences` adds the last resort, which is to cut the sentence into claus
 """
 
 from dataclasses import replace
+from functools import partial
 from itertools import pairwise
 
 from senmon.glossary.matching import Occurrence
@@ -74,8 +75,7 @@ def _unmet(source: Source, draft: Draft) -> frozenset[Occurrence]:
 
 
 def _attempt(source: Source, approach: Approach) -> Job[list[Draft]]:
-    general = _drafts(source, replace(approach, with_memory=False))
-    return guarded(source, _drafts(source, approach), general) if approach.with_memory else general
+    return guarded(source, approach, partial(_drafts, source)) if approach.with_memory else _drafts(source, approach)
 
 
 def _drafts(source: Source, approach: Approach) -> Job[list[Draft]]:

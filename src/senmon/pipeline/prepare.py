@@ -71,6 +71,8 @@ class Approach:
     hidden: frozenset[Occurrence] = frozenset()  # terms that get a stand-in, and so come out exactly as listed
     forced: bool = False
     with_memory: bool = True
+    doubted: tuple[Span, ...] = ()  # parts of the source on which the memory has no say
+    aligned: bool = False  # whether the drafts need links even if the sentence has no codes
     hide_numbers: bool = False
     avoided: tuple[str, ...] = ()  # phrases that the translation must not have, beside the glossary's
 
@@ -115,7 +117,8 @@ def prepare(source: Source, approach: Approach) -> Prepared:
         tuple(Requirement(form, span and rewrite.moved(span)) for form, span in required if approach.forced),
         tuple(word for word in dict.fromkeys(banned) if not any(word in each.phrase for each in required)),
         tuple(_match(pair, source) for pair in source.matches if approach.with_memory),
-        aligned=bool(source.flat.anchors or stand_ins),
+        tuple(map(rewrite.moved, approach.doubted)),
+        aligned=approach.aligned or bool(source.flat.anchors or stand_ins),
     )
     return Prepared(sentence, rewrite, stand_ins, added_stop)
 

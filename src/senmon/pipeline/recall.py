@@ -5,11 +5,14 @@ from dataclasses import dataclass
 
 from senmon.memory.exact import best_match
 from senmon.memory.pairs import Match
+from senmon.memory.selection import complementary
 from senmon.pipeline.domains import Choice
+from senmon.text.facts import negator_count
 from senmon.text.markup import Markup
 from senmon.workspace.workspace import Workspace
 
 MODES = ("full", "exact", "off")
+_NEAREST = 8  # fuzzy matches to choose from
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,4 +49,15 @@ class Recall:
 
         scopes = [Scope(query.choice.memories, next(iter(query.choice.memories), None)) for query in queries]
         texts = [query.text.plain for query in queries]
-        return self.workspace.indexes.matches(texts, self.source, self.target, scopes, exclude=self.exclude)
+        indexes, languages, found = self.workspace.indexes, (self.source, self.target), []
+        nearest = indexes.matches(texts, *languages, scopes, limit=_NEAREST, exclude=self.exclude)
+        for text, query, near in zip(texts, queries, nearest, strict=True):
+            domain, negators = query.choice.domain, negator_count(text, self.source)
+            sharing = indexes.sharing(text, *languages, domain, exclude=self.exclude) if domain else []
+
+            candidates = [*near, *(match for match in sharing if match not in near)]
+            usable = [each for each in candidates if negator_count(each.pair.source.plain, self.source) == negators]
+            chosen = [each for each in complementary(text, usable) if each not in near[:1]] if usable else []
+            # The best match is reported even if its negation rules out its use.
+            found.append(near[:1] + sorted(chosen, key=lambda match: -match.score))
+        return found

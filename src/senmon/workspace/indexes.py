@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Container, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 
 from senmon.memory.pairs import Match
@@ -15,6 +15,7 @@ from senmon.workspace.store import Store
 
 FLOOR = 30.0  # below this score a match rarely helps a translation
 NEAR_TIE = 3.0  # points of score by which the preferred domain may trail and still come first
+_SHARING = 24  # pairs that are offered for their vocabulary
 _CANDIDATES = 20  # pairs that the concordance reads from each shard for each one that it shows
 
 
@@ -71,6 +72,16 @@ class Indexes:
             self._best(Query.of(text), sources[scope], scope.preferred, limit, floor, exclude) if sources[scope] else []
             for text, scope in zip(texts, scopes, strict=True)
         ]
+
+    def sharing(self, text: str, source: str, target: str, domain: str, *, exclude: Container[int] = ()) -> list[Match]:
+        """A domain's pairs that have much of the text's rare vocabulary, in any order. They hold its terminology."""
+        query, sources = Query.of(text), self._sources_in(Scope((domain,)), source, target)
+        hits = [(*hit, each) for each in sources for hit in each.shard.sharing(query, _SHARING)]
+        hits.sort(key=lambda hit: hit[:2], reverse=True)
+        kept = {entry: (score, each) for score, entry, each in hits[:_SHARING] if entry not in exclude}
+        rows = _newest(self._store.rows_by_id(kept), kept) if kept else []
+        found = [kept[row.id][1].match(row, 0) for row in rows]
+        return _distinct([replace(match, score=similarity(text, match.pair.source.plain)) for match in found])
 
     def search(
         self, phrase: str, directions: Sequence[tuple[str, str]], scope: Scope = PUBLIC, *, limit: int = 10

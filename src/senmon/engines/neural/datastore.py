@@ -2,95 +2,155 @@
 
 This is kNN-MT (Khandelwal et al. 2021) with the store built from a sentence's fuzzy matches (Dai et al. 2023). The
 model reads each match with its approved translation, and we keep each decoder state with the token that followed.
-While translating, the tokens of nearby states are mixed into the model's distribution. We add two guards, both of
-which compare with the probability that the model gave a token in its own pair.
+While translating, the tokens of nearby states are mixed into the model's distribution. We weigh neighbours by the
+model's opinion too, and add guards that rest on the probability and the attention that a token had in its own pair.
 """
 
-import math
 import threading
 from collections import OrderedDict
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+from numba import njit
 
-from senmon.engines.neural.arrays import Floats, Indices
-from senmon.engines.neural.runtime import Decoder, Prediction
+from senmon.engines.neural.arrays import Floats, Indices, Ints
+from senmon.engines.neural.runtime import Decoder, Forced, Prediction
 
-NEIGHBOURS = 4
-TEMPERATURE = 0.05  # of the neighbours' softmax over cosine distance
-REACH = 0.3  # the distance at which the memory's share falls to nothing
+NEIGHBOURS = 8
+TEMPERATURE = 0.1  # of the neighbours' softmax over cosine distance
+PLAUSIBILITY = 0.3  # the weight, in that softmax, of a token's log-probability under the model
+REACH = 0.35  # the distance at which the memory's share falls to nothing
 LARGEST_SHARE = 0.95
 # A rare term was unlikely in its own pair too, so it stays. A stale word has become less likely, so it goes.
-STALE_DROP = 1.0
-MISALIGNED = -2.5  # the mean log-probability below which a pair is no translation
+STALE_DROP = 1.5
+# A token that owes this share of its attention to words that the sentence lacks has to be likely by itself.
+ORPHANED, LIKELY = 0.5, -2.5
+MISALIGNED = -3.0  # the mean log-probability below which a pair is no translation
+SILENCING = 0.5  # the attention on a doubted token, as a share of the most attended one's, that silences the memory
 _CACHED_NUMBERS = 16_000_000  # in the states of the pairs that are kept for reuse
 
 Pair = tuple[tuple[int, ...], tuple[int, ...]]
 
 
-class Datastore(NamedTuple):
+class Entries(NamedTuple):
     keys: Floats  # [entries, width], of unit length
     tokens: Indices
-    log_probabilities: Floats  # in the token's own pair
+    least: Floats  # the log-probability under the model that each token needs now
+
+
+class Datastore(NamedTuple):
+    entries: Entries
+    text: slice  # the source positions that are neither a prefix nor the end of sentence
+    doubted: Sequence[int]  # those on which the memory has no say
 
     def steer(self, decoder: Decoder, prediction: Prediction, rows: slice) -> None:
-        # einsum, since BLAS would start threads of its own
-        distances = 1 - np.einsum("rw,ew->re", _unit(prediction.states[rows]), self.keys)
-        near, entries = np.nonzero(distances < REACH)
-        if not len(entries):
-            return
-        now = decoder.log_probabilities(near + rows.start, self.tokens[entries])
-        fresh = now >= self.log_probabilities[entries] - STALE_DROP
-        neighbours: dict[int, list[tuple[float, int, float]]] = {}
-        columns = near + rows.start, distances[near, entries], self.tokens[entries], now
-        for row, distance, token, score in zip(*(column[fresh].tolist() for column in columns), strict=True):
-            neighbours.setdefault(row, []).append((distance, token, score))
-        for row, found in neighbours.items():
-            _mix(sorted(found)[:NEIGHBOURS], prediction.tokens[row], prediction.log_probabilities[row])
+        keys, tokens, least = self.entries
+        heeding = np.arange(rows.start, rows.stop)
+        if self.doubted and prediction.attention is not None:
+            attention = prediction.attention[rows]
+            heeding = heeding[attention[:, self.doubted].max(1) < SILENCING * attention[:, self.text].max(1)]
+        near, entries, distances = _within_reach(np.ascontiguousarray(prediction.states), heeding, keys)
+        if len(near):
+            offered = tokens[entries]
+            now = decoder.log_probabilities(near, offered)
+            distances[now < least[entries]] = np.inf
+            _mix(near, offered, distances, now, prediction.tokens, prediction.log_probabilities)
 
 
-def _mix(neighbours: list[tuple[float, int, float]], tokens: Indices, scores: Floats) -> None:
-    """Rewrite a row's best tokens, given each neighbour's distance, token and log-probability under the model."""
-    nearest = neighbours[0][0]
-    share = min(1 - nearest / REACH, LARGEST_SHARE)
-    weights = [math.exp((nearest - distance) / TEMPERATURE) for distance, _, _ in neighbours]
-    model = dict(zip(tokens.tolist(), scores.tolist(), strict=True)) | {token: score for _, token, score in neighbours}
-    mixed = {token: (1 - share) * math.exp(score) + 1e-30 for token, score in model.items()}
-    for (_, token, _), weight in zip(neighbours, weights, strict=True):
-        mixed[token] += share * weight / sum(weights)
-    best = sorted(mixed, key=mixed.__getitem__, reverse=True)[: len(tokens)]
-    tokens[: len(best)], scores[: len(best)] = best, [math.log(mixed[token]) for token in best]
+@njit(cache=True, nogil=True, fastmath=True)
+def _within_reach(states: Floats, rows: Indices, keys: Floats) -> tuple[Indices, Indices, Floats]:
+    """Each row and entry that are near each other, by row, with their cosine distance."""
+    most, found = len(rows) * len(keys), 0
+    near, entries, distances = np.empty(most, np.intp), np.empty(most, np.intp), np.empty(most, np.float32)
+    for row in rows:
+        state = states[row]
+        length = np.sqrt(np.sum(state * state)) + 1e-6
+        for entry in range(len(keys)):
+            product = np.float32(0)
+            for i in range(len(state)):
+                product += state[i] * keys[entry, i]
+            distance = 1 - product / length
+            if distance < REACH:
+                near[found], entries[found], distances[found] = row, entry, distance
+                found += 1
+    return near[:found], entries[:found], distances[:found]
 
 
-def _unit(states: Floats) -> Floats:
-    return states / np.sqrt(np.einsum("rw,rw->r", states, states) + 1e-12)[:, None]
+@njit(cache=True, nogil=True)
+def _mix(rows: Indices, offered: Indices, distances: Floats, now: Floats, tokens: Ints, scores: Floats) -> None:
+    """Rewrite rows' best tokens and scores, given each neighbour's row, token, distance and score under the model."""
+    end = 0
+    while end < len(rows):
+        start, row = end, rows[end]
+        while end < len(rows) and rows[end] == row:
+            end += 1
+        nearest = start + np.argsort(distances[start:end])[:NEIGHBOURS]
+        share = min(1 - distances[nearest[0]] / REACH, LARGEST_SHARE)
+        if share <= 0:
+            continue
+        weights = np.exp(PLAUSIBILITY * now[nearest].astype(np.float64) - distances[nearest] / TEMPERATURE)
+        weights *= share / weights.sum()
+        unaided = scores[row, 0]
+        for column in range(scores.shape[1]):
+            scores[row, column] += np.log(1 - share)
+        for each in nearest:
+            mixed = (1 - share) * np.exp(now[each]) + 1e-30
+            for i, other in enumerate(nearest):
+                mixed += weights[i] * (offered[other] == offered[each])
+            _promote(offered[each], np.log(mixed), tokens[row], scores[row])
+        # Where the memory only disagrees, the row must not sink, or the search would favour rows that leave the text.
+        lift = max(unaided - scores[row, 0], 0)
+        for column in range(scores.shape[1]):
+            scores[row, column] += lift
 
 
-class Datastores:
-    """Builds datastores for one model. Reading a pair costs about as much as translating it, so recent ones are kept."""
+@njit(inline="always")
+def _promote(token: int, score: float, tokens: Ints, scores: Floats) -> None:
+    """Raise a token's score in a list of the best, which it enters if it has earned a place."""
+    place = 0
+    while place < len(tokens) - 1 and tokens[place] != token:
+        place += 1
+    if score > scores[place]:
+        while place and scores[place - 1] < score:
+            tokens[place], scores[place] = tokens[place - 1], scores[place - 1]
+            place -= 1
+        tokens[place], scores[place] = token, score
 
-    def __init__(self) -> None:
+
+class Reader:
+    """Turns pairs into entries for one model. That costs half as much as translating them, so recent ones are kept."""
+
+    def __init__(self, prefix_length: int) -> None:
+        self._text = slice(prefix_length, -1)
         self._lock = threading.Lock()
-        self._recent: OrderedDict[Pair, Datastore] = OrderedDict()
+        self._recent: OrderedDict[Pair, Forced] = OrderedDict()
         self._size = 0
 
-    def of(self, matches: Sequence[tuple[Sequence[int], Sequence[int]]], decoder: Decoder) -> Datastore | None:
-        pairs = [(tuple(source), tuple(target)) for source, target in matches]
-        with self._lock:
-            stores = {pair: self._recent[pair] for pair in pairs if pair in self._recent}
-        if unread := [pair for pair in pairs if pair not in stores]:
-            for pair, forced in zip(unread, decoder.force(unread), strict=True):
-                stores[pair] = Datastore(_unit(forced.states), np.array(pair[1]), forced.log_probabilities)
-        self._keep(stores)
-        sound = [stores[pair] for pair in pairs if stores[pair].log_probabilities.mean() > MISALIGNED]
-        return Datastore(*map(np.concatenate, zip(*sound, strict=True))) if sound else None
+    def entries(
+        self, matches: Sequence[tuple[Sequence[int], Sequence[int]]], source: Sequence[int], decoder: Decoder
+    ) -> Entries | None:
+        parts, present = [], set(source)
+        for (own, target), forced in self._read([(tuple(a), tuple(b)) for a, b in matches], decoder).items():
+            if forced.log_probabilities.mean() > MISALIGNED:
+                owed = forced.attention[:, [token not in present for token in own[self._text]]].sum(axis=1)
+                least = np.maximum(forced.log_probabilities - STALE_DROP, np.where(owed > ORPHANED, LIKELY, -np.inf))
+                parts.append(Entries(forced.states, np.array(target), least))
+        return Entries(*map(np.concatenate, zip(*parts, strict=True))) if parts else None
 
-    def _keep(self, stores: dict[Pair, Datastore]) -> None:
+    def _read(self, pairs: list[Pair], decoder: Decoder) -> dict[Pair, Forced]:
         with self._lock:
-            for pair, store in stores.items():
-                self._size += 0 if pair in self._recent else store.keys.size
-                self._recent[pair] = store
+            read = {pair: self._recent[pair] for pair in pairs if pair in self._recent}
+        if unread := [pair for pair in pairs if pair not in read]:
+            for pair, (states, log_probabilities, attention) in zip(unread, decoder.force(unread), strict=True):
+                keys = states / (np.linalg.norm(states, axis=1, keepdims=True) + 1e-6)
+                sharp = attention[:, self._text] ** 2 + 1e-12  # attention spills onto neighbours
+                read[pair] = Forced(keys, log_probabilities, sharp / sharp.sum(axis=1, keepdims=True))
+        with self._lock:
+            for pair, forced in read.items():
+                self._size += 0 if pair in self._recent else forced.states.size
+                self._recent[pair] = forced
                 self._recent.move_to_end(pair)
             while self._size > _CACHED_NUMBERS:
-                self._size -= self._recent.popitem(last=False)[1].keys.size
+                self._size -= self._recent.popitem(last=False)[1].states.size
+        return {pair: read[pair] for pair in pairs}  # in an order that does not depend on the cache

@@ -11,7 +11,7 @@ import numpy as np
 
 from senmon.engines.engine import Alignment, Hypothesis, SearchOptions, Sentence
 from senmon.engines.neural.constraints import Constraints, Phrase
-from senmon.engines.neural.datastore import Datastores
+from senmon.engines.neural.datastore import Datastore, Reader
 from senmon.engines.neural.runtime import Decoder, Runtime
 from senmon.engines.neural.search import BeamSearch, Found, Problem
 from senmon.engines.neural.vocabulary import Vocabulary
@@ -20,6 +20,7 @@ from senmon.text.rules import rules_for
 _Item = TypeVar("_Item")
 
 _MARGIN = 1.5  # of log-probability; hypotheses that fall further behind almost never come to win
+_GUIDED_MARGIN = 2.5  # the memory's wording may start badly, and be rewarded only a few tokens later
 _CONSTRAINED_BEAMS = 4, 16  # the least for phrases with a known place, and for those that might go anywhere
 _MOST_SENTENCES = 128  # under way on one thread
 
@@ -30,7 +31,7 @@ class NeuralEngine:
         self.unspellable, self.unwritable = vocabulary.unspellable, vocabulary.unwritable
         self._runtime, self._vocabulary, self._prefix = runtime, vocabulary, prefix
         self._spaced = rules_for(target).spaced
-        self._datastores = Datastores()
+        self._reader = Reader(len(prefix))
         self._idle: deque[Decoder] = deque(maxlen=16)  # each keeps its buffers for the next call
 
     def translate(self, sentences: Sequence[Sentence], options: SearchOptions) -> list[list[Hypothesis]]:
@@ -70,7 +71,7 @@ class NeuralEngine:
         return [*self._prefix, *self._vocabulary.encode_sources([text])[0], self._vocabulary.eos]
 
     def _problem(self, sentence: Sentence, options: SearchOptions, decoder: Decoder) -> Problem | None:
-        source, vocabulary, longest = self._source(sentence.text), self._vocabulary, self._runtime.longest
+        source, longest = self._source(sentence.text), self._runtime.longest
         constraints = self._constraints(sentence, len(source)) if sentence.required or sentence.banned else None
         owed = constraints.tokens if constraints else 0
         if max(len(source), 2 * owed) > longest:
@@ -78,16 +79,24 @@ class NeuralEngine:
         beam = options.beam
         if constraints:
             beam = max(beam, _CONSTRAINED_BEAMS[any(each.span is None for each in sentence.required)])
-        matches = [(self._source(a), [*vocabulary.encode_target(b), vocabulary.eos]) for a, b in sentence.matches]
         return Problem(
             source,
             longest=min(3 * (len(source) - len(self._prefix)) + 10 + owed, longest),
             beam=beam,
-            margin=_MARGIN if options.n_best == 1 else math.inf,
+            margin=math.inf if options.n_best > 1 else _GUIDED_MARGIN if sentence.matches else _MARGIN,
             constraints=constraints,
-            guide=self._datastores.of([pair for pair in matches if max(map(len, pair)) <= longest], decoder),
-            aligned=sentence.aligned or any(each.span for each in sentence.required),
+            guide=self._datastore(sentence, source, decoder) if sentence.matches else None,
+            aligned=sentence.aligned or bool(sentence.doubted) or any(each.span for each in sentence.required),
         )
+
+    def _datastore(self, sentence: Sentence, source: list[int], decoder: Decoder) -> Datastore | None:
+        vocabulary, first = self._vocabulary, len(self._prefix)
+        matches = [(self._source(a), [*vocabulary.encode_target(b), vocabulary.eos]) for a, b in sentence.matches]
+        matches = [pair for pair in matches if max(map(len, pair)) <= self._runtime.longest]
+        entries = self._reader.entries(matches, source, decoder)
+        offsets = enumerate(vocabulary.source_offsets(sentence.text) if sentence.doubted else (), first)
+        doubted = [i for i, (start, end) in offsets if any(start < b and a < end for a, b in sentence.doubted)]
+        return entries and Datastore(entries, slice(first, len(source) - 1), doubted)
 
     def _constraints(self, sentence: Sentence, length: int) -> Constraints:
         first, offsets = len(self._prefix), self._vocabulary.source_offsets(sentence.text)

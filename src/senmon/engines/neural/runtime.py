@@ -23,6 +23,7 @@ class Forced(NamedTuple):
 
     states: Floats  # [tokens, width]: the state that predicts the token
     log_probabilities: Floats  # [tokens]
+    attention: Floats  # [tokens, source positions], as in a Prediction
 
 
 class Decoder(Protocol):

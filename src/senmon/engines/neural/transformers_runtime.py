@@ -76,10 +76,13 @@ class TransformersDecoder:
     def force(self, pairs: Sequence[tuple[Sequence[int], Sequence[int]]]) -> list[Forced]:
         sources, targets = zip(*pairs, strict=True)
         previous = self._padded([[self._runtime.vocabulary.start, *target[:-1]] for target in targets])
-        outputs = self._decode(*self._encode(sources), previous, None, attention=False)
+        outputs = self._decode(*self._encode(sources), previous, None, attention=True)
         scores = self._log_softmax(outputs.logits).gather(2, self._padded(targets)[..., None])[..., 0].cpu().numpy()
-        states = self._states(outputs)
-        return [Forced(states[i, : len(target)], scores[i, : len(target)]) for i, target in enumerate(targets)]
+        states, shares = self._states(outputs), torch.stack(outputs.cross_attentions).mean(dim=(0, 2)).cpu().numpy()
+        return [
+            Forced(states[i, : len(target)], scores[i, : len(target)], shares[i, : len(target), : len(source)])
+            for i, (source, target) in enumerate(pairs)
+        ]
 
     def _encode(self, sources: Sequence[Sequence[int]]) -> tuple[torch.Tensor, torch.Tensor]:
         mask = self._padded([[1] * len(source) for source in sources])

@@ -117,11 +117,16 @@ class Int8Decoder:
         past = Reach(_table(entries, owners, positions), owners, positions + 1, positions)
         source = Reach(source_table, owners, np.array([len(ids) for ids in sources], np.int32)[owners], positions)
         previous = np.where(positions == 0, self._weights.start, np.roll(tokens, 1))
-        states = self._forward(self._weights.decoder, previous, entries, self._caches, past, source)
+        shares = np.zeros((len(tokens), source.lengths.max()), np.float32)
+        states = self._forward(self._weights.decoder, previous, entries, self._caches, past, source, shares)
         self._owners[self._owners == _FORCED] = _FREE
         self._predict(states, source, 1)
         scores, ends = self.log_probabilities(np.arange(len(tokens)), tokens), lengths.cumsum()
-        return [Forced(states[a:b].copy(), scores[a:b]) for a, b in zip(ends - lengths, ends, strict=True)]
+        shares /= shares.sum(1)[:, None]
+        return [
+            Forced(states[a:b].copy(), scores[a:b], shares[a:b, : len(ids)])
+            for a, b, ids in zip(ends - lengths, ends, sources, strict=True)
+        ]
 
     def _take(self, owners: Ints) -> Ints:
         """A free entry of the pool for each of `owners`."""
