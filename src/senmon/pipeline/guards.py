@@ -25,6 +25,7 @@ OWED = 0.4  # the share of its attention that makes a word of a translation stan
 _NEARLY = 0.75  # of the largest such share, which a word must reach too
 _ENDING = 3  # letters in which two forms of a word may differ
 _STEM = 4  # letters in which they must agree
+_NO_UMLAUTS = str.maketrans("äöü", "aou")  # a plural may add one
 _NOWHERE = 0, 0
 
 
@@ -35,6 +36,7 @@ class _Change:
     span: Span  # empty where it only lacks some of the match's words
     words: frozenset[str]
     replaces: bool  # whether the match has other words there
+    is_alone: bool  # whether they differ nowhere else
     match: Pair
 
 
@@ -67,12 +69,13 @@ def _changes(source: Source) -> Iterator[_Change]:
     whole = put_back(source.flat.markup()).plain
     for pair in source.matches:
         if similarity(pair.source.plain, whole) >= NEAR:
-            for difference in differences(pair.source.plain, source.text):
+            found = differences(pair.source.plain, source.text)
+            for difference in found:
                 old, new = (
                     [fold(word) for word in side if word[0].isalpha()] for side in (difference.old, difference.new)
                 )
                 if (new or (old and not difference.new)) and max(len(old), len(new)) <= LONGEST_CHANGE:
-                    yield _Change(difference.new_span, frozenset(new), bool(old), pair)
+                    yield _Change(difference.new_span, frozenset(new), bool(old), len(found) == 1, pair)
 
 
 def _harmless(changes: Sequence[_Change], source: Source, general: Draft) -> Job[list[_Change]]:
@@ -125,6 +128,11 @@ def _is_ignored(change: _Change, source: Source, guided: Draft, general: Draft) 
     taught = [word for pair in teachers for word in _words(pair.target.plain)]
     if any(_uses(word, taught) for word in own):
         return False
+    if change.is_alone:
+        known = [*plain, *(word for pair in source.matches for word in _words(pair.target.plain))]
+        for word in written:
+            if len(word) >= _STEM and not _uses(word, [each for each in known if len(each) <= len(word) + _ENDING]):
+                return True  # a word from nowhere, or half of a compound, fills the gap that the match's word left
     if any(word in approved and not _uses(word, plain) and len(word) >= _STEM for word in own):
         return True  # the match's word stands for ours
     if change.replaces and set(approved) <= set(written) and not all(_uses(word, approved) for word in wanted):
@@ -135,7 +143,7 @@ def _is_ignored(change: _Change, source: Source, guided: Draft, general: Draft) 
 
 
 def _words(text: str) -> list[str]:
-    return [word for word in words(text) if word[0].isalnum()]
+    return [word.translate(_NO_UMLAUTS) for word in words(text) if word[0].isalnum()]
 
 
 def _words_for(span: Span, draft: Draft) -> list[str]:

@@ -9,6 +9,7 @@ from itertools import count
 from senmon.engines.engine import Engine, Requirement, Sentence
 from senmon.glossary.matching import Glossary, Occurrence, find_terms, form_to_show
 from senmon.memory.pairs import Pair
+from senmon.memory.words import differences
 from senmon.pipeline.protection import plainer, protect, protect_unspellable
 from senmon.text.casing import is_all_caps, sentence_case
 from senmon.text.flat import PLACE, Flat, Rewrite
@@ -171,4 +172,25 @@ def _match(pair: Pair, source: Source) -> tuple[str, str]:
     target = Rewrite(second.text, edits).text
     for number, run in unused:  # words that only the source side had to set aside
         target = target.replace(run.codes[0].raw, f"X{number}", 1) if run.codes[0].raw else target
-    return plainer(Rewrite(first.text, ((*run.span, f"X{number}") for number, run in own)).text, engine), target
+    text = plainer(Rewrite(first.text, ((*run.span, f"X{number}") for number, run in own)).text, engine)
+    return _renumbered(text, target, source)
+
+
+def _renumbered(text: str, target: str, source: Source) -> tuple[str, str]:
+    """A match with the sentence's numbers in place of its own. A guard that only blocked them would leave a gap."""
+    if not (_NUMBER.search(text) and _NUMBER.search(source.text)):
+        return text, target
+    languages = source.setting.source, source.setting.target
+    swaps = {
+        old: new
+        for difference in differences(text, source.text)
+        if len(difference.old) == len(difference.new)
+        for old, new in zip(difference.old, difference.new, strict=True)
+        if _NUMBER.fullmatch(old) and _NUMBER.fullmatch(new) and "1" not in (old, new)  # one has its own grammar
+        if _NUMBER.findall(text).count(old) == _NUMBER.findall(target).count(localised(old, *languages)) == 1
+    }
+    written = {localised(old, *languages): localised(new, *languages) for old, new in swaps.items()}
+    return (
+        _NUMBER.sub(lambda number: swaps.get(number[0], number[0]), text),
+        _NUMBER.sub(lambda number: written.get(number[0], number[0]), target),
+    )

@@ -136,6 +136,8 @@ class Reader:
                 owed = forced.attention[:, [token not in present for token in own[self._text]]].sum(axis=1)
                 least = np.maximum(forced.log_probabilities - STALE_DROP, np.where(owed > ORPHANED, LIKELY, -np.inf))
                 parts.append(Entries(forced.states, np.array(target), least))
+                if own == tuple(source):  # it differed only in numbers or codes, so others could only distract
+                    return parts[-1]
         return Entries(*map(np.concatenate, zip(*parts, strict=True))) if parts else None
 
     def _read(self, pairs: list[Pair], decoder: Decoder) -> dict[Pair, Forced]:
