@@ -1,5 +1,6 @@
 """Writing files and folders so that they appear whole or not at all."""
 
+import errno
 import os
 import secrets
 import shutil
@@ -28,6 +29,10 @@ def atomic_file(path: Path) -> Iterator[BinaryIO]:
         if path.exists():
             shutil.copymode(path, draft)
         draft.replace(path)
+    except OSError as error:
+        if error.filename == str(draft) or error.errno in (errno.ENOSPC, errno.EFBIG):
+            error.filename = str(path)  # the name that the user knows
+        raise
     finally:
         draft.unlink(missing_ok=True)
 

@@ -226,3 +226,23 @@ def test_a_sentence_that_the_model_would_copy_is_translated(translator):
     result = translator.translate("Flip the image vertically on export")
     assert "Bild" in result.text
     assert not result.warnings
+
+
+@pytest.mark.parametrize(
+    ("source", "expected"),
+    [
+        ("%lu files were deleted", r"%lu Dateien .*"),
+        ("{n, plural, other {# files}}", r"\{n, plural, other \{# Dateien\}\}"),
+        ('Click <i class="icon"></i> to save your files.', r'.*\w,? <i class="icon"></i>,? \w.*'),
+        ("Print more<br>information", r"\w.*\w<br>\w.*"),
+    ],
+)
+def test_counts_and_marks_keep_their_spacing(translator, source, expected):
+    assert re.fullmatch(expected, translator.translate(source).text)
+
+
+def test_half_a_sentence_copied_is_flagged_but_a_quotation_is_not():
+    half = scripted(lambda _: "Warnung: never run two pumps gleichzeitig!")
+    assert codes(half.translate("Warning: never run two pumps at once!")) == ["untranslated"]
+    quoting = scripted(lambda _: "Auf dem Schild steht „never run two pumps“.")
+    assert not quoting.translate('The sign there says "never run two pumps".').warnings

@@ -18,6 +18,7 @@ from senmon.text.languages import choose
         ("Größe\tÄ", "cp1252", ["en", "de"]),
         ("It’s a café", "cp1252", ["en", "ja"]),
         ("stock\t在庫\n", "cp932", ["en", "ja"]),
+        ("fritter (deep-fried vegetable strips, shrimp, etc.)\tかき揚げ\n", "cp932", ["en", "ja"]),
         ("日本語", "utf-16", []),
         ("helmet\tкаска\n", "cp1251", ["en", "ru"]),
         ("bolt\tśruba\n", "cp1250", ["en", "pl"]),

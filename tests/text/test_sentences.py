@@ -75,3 +75,17 @@ def test_a_huge_line_is_cut_quickly_into_bounded_pieces(unit):
 )
 def test_sentences_are_joined_as_the_target_language_does(gap, source, target, joined):
     assert joiner(gap, source, target) == joined
+
+
+@pytest.mark.parametrize(
+    "sentences",
+    [
+        ["got it.", "your total is $35."],
+        ["Thank you.", "anything else?"],
+        ["thanks!", "see you"],
+        ["Yahoo! said approx. ten"],
+    ],
+)
+def test_a_sentence_may_begin_in_lower_case(sentences):
+    text = " ".join(sentences)
+    assert [text[start:end] for start, end in sentence_spans(text, "en")] == sentences

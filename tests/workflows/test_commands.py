@@ -106,3 +106,9 @@ def test_score_prints_percentages_and_refuses_unequal_files(senmon, tmp_path):
         "ours has 2 lines, but theirs has 1"
         in senmon("score", "ours", "--reference", "theirs", "--to", "de", status=1).stderr
     )
+
+
+def test_a_glossary_row_that_cannot_be_used_is_reported(senmon, tmp_path):
+    (tmp_path / "terms.tsv").write_text("valve\tVentil\nAquaMax\t\n", encoding="utf-8")
+    done = senmon("translate", "--from=en", "--to=de", "--glossary=terms.tsv", "--text=4711", "--strict", status=3)
+    assert "terms.tsv, line 2: [skipped]" in done.stderr

@@ -5,7 +5,7 @@ import os
 import re
 import sys
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager, nullcontext
+from contextlib import ExitStack, contextmanager, nullcontext
 from dataclasses import dataclass, field
 from itertools import chain
 from pathlib import Path
@@ -17,6 +17,7 @@ from senmon.documents.formats import is_binary
 from senmon.engines.pivot import THROUGH
 from senmon.errors import InputError, UsageError
 from senmon.pipeline.results import Notice, Translation
+from senmon.pipeline.translator import Translator
 from senmon.workflows.findings import Remark, Row
 from senmon.workflows.outputs import check_outputs, open_output
 from senmon.workflows.plan import plan_files
@@ -43,6 +44,7 @@ class Run:
     warnings: int = 0
     failures: int = 0
     _report: "Report | None" = None
+    _translators: list[Translator] = field(default_factory=list)
     _pivots: set[str] = field(default_factory=set)
 
     @property
@@ -60,7 +62,7 @@ class Run:
             return
         if self._names_folder:
             raise UsageError(f"{self.output} is a folder. Name a file to write.")
-        translator = self.translator_for(source=self.source, target=self.target)
+        translator = self._translator(source=self.source, target=self.target)
         if records:
             self._write_lines(chain.from_iterable(translate_records(path, translator) for path in records), records)
         elif text is None:
@@ -95,7 +97,7 @@ class Run:
         with self._guarded([job.output for job in plan.jobs], plan.inputs):
             for path in plan.unsupported:
                 console.tell(f"note: {path} was left out: it is not a file in a format that can be translated.")
-            outcomes = translate_files(plan.jobs, self.translator_for, self.source, self.target, update=self.update)
+            outcomes = translate_files(plan.jobs, self._translator, self.source, self.target, update=self.update)
             for outcome in outcomes:
                 if outcome.error:
                     self.failures += 1
@@ -121,13 +123,20 @@ class Run:
     def _guarded(self, outputs: Iterable[Path | None], inputs: Iterable[Path | int]) -> Iterator[None]:
         """Check that nothing will replace an input, and keep the report for the length of the block."""
         check_outputs(filter(None, [*outputs, self.report_path]), [*inputs, *filter(None, [self.glossary])])
-        if not self.report_path:
-            yield
-            return
-        from senmon.workflows.report import open_report
+        with ExitStack() as stack:
+            if self.report_path:
+                from senmon.workflows.report import open_report
 
-        with open_report(self.report_path) as self._report:
+                self._report = stack.enter_context(open_report(self.report_path))
             yield
+            if skipped := [skip for translator in self._translators for skip in translator.skipped_terms]:
+                others = f" So were {len(skipped) - 1} more." if len(skipped) > 1 else ""
+                notice = Notice("skipped", f"The entry was left out: {skipped[0].reason.rstrip('.')}.{others}")
+                self._note(Remark(str(self.glossary), skipped[0].place, notice))
+
+    def _translator(self, *, source: str | None, target: str | None) -> Translator:
+        self._translators.append(self.translator_for(source=source, target=target))
+        return self._translators[-1]
 
     def _note(self, finding: Row | Remark) -> None:
         self._add_to_report(finding)

@@ -141,7 +141,7 @@ def _text(data: bytes, name: str) -> str:
         with suppress(LookupError, UnicodeDecodeError):  # a template says CHARSET, and editors leave the header stale
             return data.decode(charset[1].decode())
     language = _LANGUAGE.search(data)
-    return decode(data, name, filter(None, [language and stated(language[1].decode())]))
+    return decode(data, name, list(filter(None, [language and stated(language[1].decode())])))
 
 
 def _field_pattern(name: str) -> re.Pattern[str]:

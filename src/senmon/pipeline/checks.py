@@ -18,6 +18,8 @@ _LONGEST_RATIO, _LONGEST_SLACK = 1.7, 22
 _ACROSS_SCRIPTS = 1.35  # how much wider the bounds are between a spaced and an unspaced language
 _LONGEST_LOOP = 8  # words
 _FEWEST_COPIED = 4  # words
+_QUOTED = re.compile(r""""[^"]*"|“[^”]*”|(?<!\w)['‘][^'’]*['’]""")
+_LOWER_CASE_RUN = re.compile(r"(?<![\w'’-])[a-z]{2,}(?: [a-z]{2,}\b)+")
 _MOST_NAMED = 5  # numbers in one message
 
 
@@ -40,7 +42,7 @@ def check(source: str, translation: str, source_language: str, target_language: 
     elif length - _LONGEST_SLACK > expected * _LONGEST_RATIO * leeway:
         notices.append(Notice("repetition", "The translation is far longer than the source."))
     if source_rules.language != target_rules.language and _is_copy(source, source_words, target_words, source_rules):
-        notices.append(Notice("untranslated", "The sentence was copied, not translated."))
+        notices.append(Notice("untranslated", "The sentence, or a part of it, was copied and not translated."))
     if any(translation.count(mark) > source.count(mark) for mark in (UNKNOWN, "<unk>")):
         notices.append(Notice("unknown-character", f"The model could not spell a character, marked {UNKNOWN}."))
     return notices
@@ -112,6 +114,8 @@ def _repeats(words: list[str]) -> Iterator[tuple[list[str], int]]:
 def _is_copy(source: str, source_words: list[str], target_words: list[str], rules: Rules) -> bool:
     words = [word for word in source_words if word.isalpha()]
     kept = set(target_words)
+    if rules.spaced and _has_copied_phrase(source, target_words):
+        return True
     if len(words) < _FEWEST_COPIED or sum(word in kept for word in words) < 0.85 * len(words):
         return False
     if not rules.spaced:
@@ -119,3 +123,15 @@ def _is_copy(source: str, source_words: list[str], target_words: list[str], rule
     in_lower_case = sum(word.islower() and word.isalpha() and len(word) > 1 for word in _WORD.findall(source))
     common = sum(word in rules.function_words for word in words)
     return common >= 2 or (in_lower_case >= len(words) / 2 and (common > 0 or len(words) > _FEWEST_COPIED))
+
+
+def _has_copied_phrase(source: str, target_words: list[str]) -> bool:
+    """Whether several ordinary words in a row were copied. Names have capitals, and quotations may be meant to stay."""
+    target = f" {' '.join(target_words)} "
+    for run in _LOWER_CASE_RUN.findall(_QUOTED.sub("|", source)):
+        words = run.split()
+        if any(
+            f" {' '.join(words[i : i + _FEWEST_COPIED])} " in target for i in range(len(words) - _FEWEST_COPIED + 1)
+        ):
+            return True
+    return False

@@ -11,7 +11,7 @@ from senmon.pipeline.checks import check
 from senmon.pipeline.prepare import STAND_IN, Prepared, Source, StandIn
 from senmon.pipeline.protection import is_unnumbered
 from senmon.pipeline.results import Notice
-from senmon.pipeline.tags import Links, place_tags
+from senmon.pipeline.tags import Links, place_tags, with_spaces
 from senmon.text.casing import to_capitals
 from senmon.text.flat import PLACE, Flat, Rewrite
 from senmon.text.letters import UNKNOWN, repair
@@ -19,6 +19,9 @@ from senmon.text.markup import Code, Markup
 from senmon.text.numbers import repair_separators
 from senmon.text.rules import rules_for
 
+_COUNT = re.compile(
+    r"(?i)#|%(?:\(\w+\))?[^a-z]*[hlzj]*[dinuf]|\W*(?:n|\w*(?:(?<!ac)count(?!r)|num|total|amount)\w*)\b.*"
+)
 _TIED = re.compile(r"\b\d+[\u00a0\u202f]|\b\w+[\u00a0\u202f]\w+")  # by a no-break space
 _STRAY_SPACE = re.compile(r" [.,](?!\S)")  # a model may set one after a stand-in
 
@@ -59,7 +62,7 @@ def restore(source: Source, prepared: Prepared, hypothesis: Hypothesis) -> Draft
                 links.tie(span, stand_in.span)
         flat, emptied = place_tags(source.flat, flat, links)
         faults += [Notice("tag", f"No words were found for {code.raw or 'some formatting'}.") for code in emptied[:1]]
-    markup = _styled(flat.markup(), source)
+    markup = _styled(with_spaces(flat.markup(), source.flat), source)
     final = Flat.of(markup).text if source.in_capitals else flat.text
     verdict = verify(source.terms, final, setting.target)
     return Draft(flat, links, verdict, faults + _damage(source, flat.text, verdict), markup)
@@ -98,12 +101,22 @@ def _returns(text: str, source: Source, prepared: Prepared) -> tuple[list[_Edit]
         known = source.lookalikes
         for found in STAND_IN.finditer(text):
             if stand_in := waiting.pop(int(found[1]), None):
-                stray = _STRAY_SPACE.match(text, found.end()) and not _STRAY_SPACE.search(prepared.sentence.text)
-                edits.append((found.start(), found.end() + bool(stray), stand_in.text, stand_in))
+                edits.append(_return(found, stand_in, source, prepared))
             elif int(found[1]) in prepared.stand_ins or (found[0][0] == "X" and int(found[1]) not in known):
                 edits.append((found.start() - (text[found.start() - 1 : found.start()] == " "), found.end(), "", None))
                 extra = True
     return edits, list(waiting.values()), extra
+
+
+def _return(found: re.Match[str], stand_in: StandIn, source: Source, prepared: Prepared) -> _Edit:
+    """Put one stand-in back, and mend what its likeness to a noun has caused."""
+    (start, end), text = found.span(), found.string
+    if _STRAY_SPACE.match(text, end) and not _STRAY_SPACE.search(prepared.sentence.text):
+        return start, end + 1, stand_in.text, stand_in
+    is_count = len(stand_in.codes) == 1 and _COUNT.fullmatch(stand_in.codes[0].raw)
+    if is_count and text.startswith("-", end) and source.text.startswith(" ", stand_in.span[1]):  # not "3-Dateien"
+        return start, end + 1, f"{stand_in.text} ", stand_in
+    return start, end, stand_in.text, stand_in
 
 
 def _insertions(lost: list[StandIn], text: str, links: Links, language: str) -> list[_Edit]:

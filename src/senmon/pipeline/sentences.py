@@ -24,6 +24,7 @@ _LONGEST_WHOLE = 70  # words; models leave parts of longer sentences out
 _CLAUSE = 50
 _SHORTEST_TO_CUT = 10
 _CUTTING_MENDS = {"omission", "repetition", "number", "length-limit", "placeholder", "untranslated"}
+_INNER_STOP = re.compile(r"\w\w[.!?;] \w")  # perhaps two sentences after all
 _CLAUSE_END = re.compile(r"(?<![\s.,;:。、])[\s.,;:。、]*$")
 _TOO_LONG = Notice("length-limit", "The text is too long for the model, and was copied.")
 _UNREADABLE = Notice("untranslated", "The model cannot read these words.")
@@ -47,7 +48,7 @@ def translate_sentence(
     if _CUTTING_MENDS.isdisjoint(warning.code for warning in whole.warnings):
         return whole
     words = len(clause_spans(text, setting.source, 1))
-    if drafts and words < _SHORTEST_TO_CUT:
+    if drafts and words < _SHORTEST_TO_CUT and not _INNER_STOP.search(text):
         return whole
     in_parts = yield from _by_clauses(sentence, setting, matches, phrases, (2 * words + 1) // 3)
     return in_parts if in_parts and (not drafts or gravity(in_parts.warnings) < gravity(whole.warnings)) else whole
@@ -90,9 +91,12 @@ def _as_clause(clause: Markup, translation: Markup, language: str, is_first: boo
     """Undo the capital and the full stop that a model gives to whatever it translates."""
     parts, source, rules = list(translation.parts), clause.plain, rules_for(language)
     if not is_first and parts and isinstance(text := parts[0], str) and source[:1].islower():
-        is_common = text.partition(" ")[0].lower() in rules.function_words and not text.startswith("Sie")
-        parts[0] = text[0].lower() + text[1:] if is_common or not rules.capitalised_nouns else text
-    if not is_last and parts and isinstance(text := parts[-1], str) and not source.endswith((".", "。")):
+        word = text.partition(" ")[0]
+        may_be_name = rules.capitalised_nouns or word in source
+        is_slight = word.lower() in rules.function_words | rules.conjunctions
+        if (is_slight or not may_be_name) and word not in rules.capitalised_pronouns:
+            parts[0] = text[0].lower() + text[1:]
+    if not is_last and parts and isinstance(text := parts[-1], str) and not source.endswith((".", "。", "!", "?")):
         mark = source[-1] if source.endswith((",", ";", ":")) else "," * source.endswith(("、", "，", "；"))
         parts[-1] = _CLAUSE_END.sub("", text) + (mark if rules.spaced else "、")
     return Markup.of(parts)

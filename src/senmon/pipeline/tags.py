@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import pairwise
 from typing import Self
 
 import numpy as np
@@ -9,7 +10,7 @@ from numpy.typing import NDArray
 
 from senmon.engines.engine import Alignment, overlaps, touched
 from senmon.text.flat import PLACE, Anchor, Flat, Rewrite
-from senmon.text.markup import Code, Role
+from senmon.text.markup import Code, Markup, Role
 from senmon.text.rules import rules_for
 from senmon.text.word_parts import pin_word_parts
 from senmon.text.words import WORD, Span
@@ -108,6 +109,17 @@ def place_tags(source: Flat, target: Flat, links: Links) -> tuple[Flat, list[Cod
     return target, [code for code in emptied if code not in pinned]
 
 
+def with_spaces(markup: Markup, source: Flat) -> Markup:
+    """Give codes that stood between two spaces, as an icon does, their second space again."""
+    last_at = dict(source.anchors)
+    spaced = {code for offset, code in last_at.items() if source.text[offset - 1 : offset + 1] == "  "}
+    parts = list(markup.parts)
+    for index, (code, following) in enumerate(pairwise(markup.parts) if spaced else (), 1):
+        if code in spaced and isinstance(following, str) and following[0].isalnum():
+            parts[index] = f" {following}"
+    return Markup(tuple(parts))
+
+
 def _tree(anchors: Sequence[Anchor]) -> list[_Node]:
     """A tag whose partner is in another sentence stands by itself."""
     closed = {code.id for _, code in anchors if code.role is Role.CLOSE}
@@ -141,8 +153,8 @@ def _placed(
     for i, node in enumerate(nodes):
         if i not in runs:  # codes with no words of their own keep their order
             allowed = [boundary for boundary in range(earliest, room.stop + 1) if boundary not in inside]
-            if node.start.code.role is not Role.MARK and not node.end:  # half of a pair, so with words on both sides
-                allowed = [boundary for boundary in allowed if 0 < boundary < room.stop] or allowed
+            if 0 < node.start.offset < len(text):  # it had words on both sides
+                allowed = [boundary for boundary in allowed if 0 < boundary < len(links.words)] or allowed
             earliest = links.boundary(node.start.offset, allowed)
             runs[i] = range(earliest, earliest)
     for i in sorted(runs, key=lambda i: (runs[i].start, runs[i].stop, i)):

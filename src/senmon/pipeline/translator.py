@@ -7,8 +7,10 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
+from senmon.documents.document import Skip
 from senmon.engines.engine import Engine, SearchOptions, default_threads
 from senmon.errors import LanguageError, UsageError, WorkspaceError
+from senmon.exchange.reading import read_terms
 from senmon.glossary.matching import Glossary
 from senmon.glossary.terms import Term
 from senmon.pipeline.choosing import engine_for, settle_languages
@@ -56,11 +58,12 @@ class Translator:
             raise UsageError(f"memory is {memory!r}. It must be one of {', '.join(MODES)}.")
         self.source, self.target = (None if code is None else normalise(code) for code in (source, target))
         self._workspace, self._model, self._engine = workspace, os.fspath(model) if model else None, engine
-        self._domain, self._given_terms, self._runtime = domain, glossary, runtime
+        self._domain, self._glossary, self._runtime = domain, glossary, runtime
         self._memory, self._exclude = memory, exclude
         self._options = SearchOptions(
             max(beam, n_best) if beam > 0 else beam, n_best, default_threads() if threads is None else threads
         )
+        self.skipped_terms: list[Skip] = []  # the rows of a glossary file that could not be used
         self._settled: tuple[Pipeline, Domains, Glossary] | None = None
         if self.source and self.target:
             self._settle(())
@@ -140,22 +143,16 @@ class Translator:
                 return self._engine or engine_for(workspace, source, target, domain, self._model, self._runtime)
 
             recall = Recall(workspace, source, target, self._memory, self._exclude)
-            given = Glossary(_read_terms(self._given_terms, source, target), source, target)
             pipeline = Pipeline(source, target, recall, engine, self._options)
-            self.source, self.target, self._settled = (
-                source,
-                target,
-                (pipeline, Domains(workspace, source, target), given),
-            )
+            given = Glossary(self._read_glossary(source, target), source, target)
+            self.source, self.target = source, target
+            self._settled = pipeline, Domains(workspace, source, target), given
         return self._settled
 
-
-def _read_terms(glossary: Terms | str | os.PathLike[str], source: str, target: str) -> list[Term]:
-    if not isinstance(glossary, str | os.PathLike):
-        return _as_terms(glossary)
-    from senmon.exchange.reading import read_terms
-
-    return read_terms(Path(glossary), source, target)
+    def _read_glossary(self, source: str, target: str) -> list[Term]:
+        if not isinstance(self._glossary, str | os.PathLike):
+            return _as_terms(self._glossary)
+        return read_terms(Path(self._glossary), source, target, self.skipped_terms)
 
 
 def _as_terms(terms: Terms) -> list[Term]:

@@ -20,7 +20,7 @@ _GARBLED_UTF8 = re.compile("[ÂÃ][\xa0-\xbfŸœ–„‰]|â€|ï»¿")
 _LINE = re.compile(r"(?!\Z)([^\r\n]*)(?:\r{0,2}\n|\r|\Z)")
 
 
-def decode(data: bytes, name: str, languages: Iterable[str] = ()) -> str:
+def decode(data: bytes, name: str, languages: Collection[str] = ()) -> str:
     """The text of a file in UTF-8, UTF-16 or a Windows code page, without its byte-order mark.
 
     Name the normalised `languages` that the file holds: a short file says too little about its own code page.
@@ -30,7 +30,10 @@ def decode(data: bytes, name: str, languages: Iterable[str] = ()) -> str:
     encodings = ["utf_16", "utf_16_le", "utf_16_be", "utf_32"] if _is_wide(data) else ["utf_8", *_code_pages(languages)]
     # No threshold, since symbols and code look like noise to the library. A file's own declaration is often stale.
     readings = from_bytes(data, cp_isolation=encodings, threshold=math.inf, preemptive_behaviour=False)
-    reading = next((each for each in readings if "utf_8" in each.could_be_from_charset), readings.best())
+    # Bytes are seldom valid in these by accident, whereas any bytes are valid in a one-byte page.
+    strict = ["utf_8", "cp932"] if "ja" in map(base, languages) else ["utf_8"]
+    valid = (each for encoding in strict for each in readings if encoding in each.could_be_from_charset)
+    reading = next(valid, readings.best())
     text = str(reading or "")
     # A stray control character occurs in real text; in binary data, one character in a dozen is one.
     if reading is None or len(_CONTROL.findall(sample := text[:10_000])) > 3 + len(sample) / 50:
@@ -43,7 +46,7 @@ def decode(data: bytes, name: str, languages: Iterable[str] = ()) -> str:
     return text.removeprefix("\ufeff")
 
 
-def read_text(stream: BinaryIO, name: str, languages: Iterable[str] = (), start: bytes = b"") -> str:
+def read_text(stream: BinaryIO, name: str, languages: Collection[str] = (), start: bytes = b"") -> str:
     """All that is left of a stream, after the `start` that was taken from it already."""
     data = bytearray(start)
     while block := stream.read(_BLOCK_BYTES):

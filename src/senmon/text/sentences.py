@@ -115,9 +115,8 @@ def _ends_sentence(line: str, start: int, stop: re.Match[str], rules: Rules) -> 
     if line[stop.end()] in ",;:)]" or (stop["stop"] in ("...", "…") and not first[:1].isupper()):
         return False
     if first.islower() and not first[0].isdigit():
-        # Only writers who use no capitals begin a sentence without one.
-        is_casual = line[start].islower() and len(before) > 1 and len(last) > 4
-        if closers or not ((stop["stop"] == "?" and last[-1:].isalnum()) or (is_casual and len(stop["stop"]) == 1)):
+        is_casual = line[start].islower()  # then the writer uses no capitals, and the missing one says nothing
+        if closers or not _may_end_before_lower_case(last, stop["stop"], is_casual, len(before), rules):
             return False
     if stop["stop"] != "." or closers:
         return True
@@ -132,6 +131,16 @@ def _ends_sentence(line: str, start: int, stop: re.Match[str], rules: Rules) -> 
     if (len(last) == 1 and last.isalpha()) or (rules.dotted_ordinals and last.isdigit() and len(last) <= 3):
         return False
     return not last[-1:].isalpha() or _sentencex_cuts(last, line[stop.end() : stop.end() + _CONTEXT], rules)
+
+
+def _may_end_before_lower_case(last: str, stop: str, is_casual: bool, words: int, rules: Rules) -> bool:
+    """A model drops a sentence that is not cut off, so only what may be an abbreviation or a name holds a cut back."""
+    if stop == "?":
+        return last[-1:].isalnum()
+    if stop == "!":
+        return last.islower() or (words == 1 and last.lower() in rules.short_words)
+    is_common = last.lower() in rules.function_words or last.lower() in rules.short_words
+    return stop == "." and last.isalpha() and (is_common or (len(last) > 4 and (is_casual or last.islower())))
 
 
 def _sentencex_cuts(last: str, after: str, rules: Rules) -> bool:
@@ -159,7 +168,7 @@ def _asides(text: str) -> set[int]:
 def _strength(before: str, after: str, rules: Rules) -> int:
     """How good a place the gap between two words is for a cut."""
     mark, is_conjunction = before[-1], after.lower() in rules.conjunctions
-    if mark in ";；。！？":
+    if mark in ";；。！？!?" or (mark == "." and len(before) > 2 and before[:-1].lower() not in rules.abbreviations):
         return 6
     if mark in ":：—–":
         return 5

@@ -38,6 +38,7 @@ class Rules:
 
     inflections: tuple[Inflection, ...]
     capitalised_nouns: bool
+    capitalised_pronouns: frozenset[str]
     umlaut_plurals: bool
     infinitive_endings: tuple[str, ...]
     lookalike_names: frozenset[str]
