@@ -7,9 +7,9 @@ from itertools import pairwise
 from senmon.memory.pairs import Match
 from senmon.memory.words import words
 
-MOST = 8
-BUDGET = 5.0  # words in the chosen sources, for each word of the text
-LEAST_GAIN = 0.05  # the share of the text that a further pair must add
+MOST = 12
+BUDGET = 7.0  # words in the chosen sources, for each word of the text
+LEAST_GAIN = 0.04  # the share of the text that a further pair must add
 COVERED = 0.3  # what is left of a phrase's worth each time that a chosen pair has it
 CLOSENESS = 0.003  # the worth of a point of match score
 _OVERHEAD = 5  # words; what a sentence costs however short it is

@@ -20,6 +20,7 @@ from senmon.text.flat import put_back
 from senmon.text.words import WORD, Span, fold, starts_sentence
 
 NEAR = 50.0  # the score from which a match can carry a whole sentence along
+NEAR_WITH_SEVERAL = 60.0  # and that for a match that differs in several places
 LONGEST_CHANGE = 3  # words; a longer difference moves the decoder's states out of the match's reach by itself
 OWED = 0.4  # the share of its attention that makes a word of a translation stand for a part of the source
 _NEARLY = 0.75  # of the largest such share, which a word must reach too
@@ -68,9 +69,9 @@ def guarded(source: Source, approach: Approach, attempt: Callable[[Approach], Jo
 def _changes(source: Source) -> Iterator[_Change]:
     whole = put_back(source.flat.markup()).plain
     for pair in source.matches:
-        if similarity(pair.source.plain, whole) >= NEAR:
+        if (score := similarity(pair.source.plain, whole)) >= NEAR:
             found = differences(pair.source.plain, source.text)
-            for difference in found:
+            for difference in found if len(found) == 1 or score >= NEAR_WITH_SEVERAL else ():
                 old, new = (
                     [fold(word) for word in side if word[0].isalpha()] for side in (difference.old, difference.new)
                 )

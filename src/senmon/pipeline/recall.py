@@ -12,7 +12,9 @@ from senmon.text.markup import Markup
 from senmon.workspace.workspace import Workspace
 
 MODES = ("full", "exact", "off")
-_NEAREST = 8  # fuzzy matches to choose from
+_SURE = 0.8  # the confidence in a domain from which even its weak matches are read
+_CONVINCING = 40.0  # the score that the best match needs otherwise
+_NEAREST = 12  # fuzzy matches to choose from
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,7 +54,12 @@ class Recall:
         indexes, languages, found = self.workspace.indexes, (self.source, self.target), []
         nearest = indexes.matches(texts, *languages, scopes, limit=_NEAREST, exclude=self.exclude)
         for text, query, near in zip(texts, queries, nearest, strict=True):
-            domain, negators = query.choice.domain, negator_count(text, self.source)
+            domain, confidence = query.choice.domain, query.choice.confidence
+            if not domain or (confidence is not None and confidence < _SURE):
+                # The text may be of no known field, where weak matches would only cost time.
+                near = near if near and near[0].score >= _CONVINCING else []
+                domain = near[0].domain if near else None
+            negators = negator_count(text, self.source) if domain else 0
             sharing = indexes.sharing(text, *languages, domain, exclude=self.exclude) if domain else []
 
             candidates = [*near, *(match for match in sharing if match not in near)]

@@ -15,7 +15,7 @@ from senmon.workspace.store import Store
 
 FLOOR = 30.0  # below this score a match rarely helps a translation
 NEAR_TIE = 3.0  # points of score by which the preferred domain may trail and still come first
-_SHARING = 24  # pairs that are offered for their vocabulary
+_SHARING = 32  # pairs that are offered for their vocabulary
 _CANDIDATES = 20  # pairs that the concordance reads from each shard for each one that it shows
 
 

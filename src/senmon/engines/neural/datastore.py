@@ -18,8 +18,10 @@ from senmon.engines.neural.arrays import Floats, Indices, Ints
 from senmon.engines.neural.runtime import Decoder, Forced, Prediction
 
 NEIGHBOURS = 8
-TEMPERATURE = 0.1  # of the neighbours' softmax over cosine distance
+# The temperature of the neighbours' softmax over cosine distance grows with the nearest one's distance.
+TEMPERATURE, WARMING = 0.03, 0.45
 PLAUSIBILITY = 0.3  # the weight, in that softmax, of a token's log-probability under the model
+UNLIKELY = -5.0  # below this it counts no further, or the rest of a rare word would be skipped
 REACH = 0.35  # the distance at which the memory's share falls to nothing
 LARGEST_SHARE = 0.95
 # A rare term was unlikely in its own pair too, so it stays. A stale word has become less likely, so it goes.
@@ -89,7 +91,8 @@ def _mix(rows: Indices, offered: Indices, distances: Floats, now: Floats, tokens
         share = min(1 - distances[nearest[0]] / REACH, LARGEST_SHARE)
         if share <= 0:
             continue
-        weights = np.exp(PLAUSIBILITY * now[nearest].astype(np.float64) - distances[nearest] / TEMPERATURE)
+        temperature = TEMPERATURE + WARMING * distances[nearest[0]]
+        weights = np.exp(PLAUSIBILITY * np.maximum(now[nearest], UNLIKELY) - distances[nearest] / temperature)
         weights *= share / weights.sum()
         unaided = scores[row, 0]
         for column in range(scores.shape[1]):
