@@ -12,10 +12,14 @@ from tiny_models import ENGLISH, GERMAN, tiny_marian, tiny_t5
 from transformers import AutoModelForSeq2SeqLM
 
 from senmon import Translator, files
+from senmon.engines.engine import Requirement, SearchOptions, Sentence
 from senmon.engines.neural import hub
+from senmon.engines.neural.catalogue import leg_for
 from senmon.engines.neural.int8.compiler import FEATURES
+from senmon.engines.neural.int8.decoder import Int8Decoder
 from senmon.engines.neural.int8.runtime import Int8Runtime
 from senmon.engines.neural.int8.simd import LARGEST_WEIGHT
+from senmon.engines.neural.loading import load_engine
 from senmon.engines.neural.runtime import START
 from senmon.engines.neural.transformers_runtime import TransformersRuntime
 from senmon.engines.neural.vocabulary import Vocabulary
@@ -157,3 +161,28 @@ def test_a_cache_that_moves_to_another_processor_still_gives_right_results(small
     arguments = "translate", "--from=en", "--to=de", "--model", small_model, "--text=The house is wonderful."
     done = senmon(*arguments, env={"NUMBA_CPU_NAME": name, "NUMBA_CPU_FEATURES": features})
     assert done.stdout == senmon(*arguments).stdout == "Das Haus ist wunderbar.\n"
+
+
+def test_scores_and_alignments_depend_on_no_neighbour_bit_for_bit(small_model):
+    engine = load_engine(leg_for(small_model, "en", "de"), "int8")
+    names = "Zbigniew Kowalczyk", "Oyelaran Adebayo", "Xiuying Zhao", "Nkosazana Dlamini"
+    sentences = [Sentence(f"{name} was tweeting about sourdough and kombucha.", aligned=True) for name in names]
+    # It is longer, and asks the decoder for more tokens a row.
+    neighbour = Sentence(
+        "The old man walked along the river and " * 4 + "slept.", (Requirement("Ufer"),), tuple("qxyz" * 5)
+    )
+    together = engine.translate([*sentences, neighbour], SearchOptions())
+    for sentence, found in zip(sentences, together, strict=False):
+        (alone,) = engine.translate([sentence], SearchOptions())
+        assert [each.score for each in alone] == [each.score for each in found]
+        assert np.array_equal(alone[0].alignment.weights, found[0].alignment.weights)
+
+
+def test_a_wide_beam_takes_fewer_sentences_at_once(small_model, monkeypatch):
+    rows, step = [], Int8Decoder.step
+    monkeypatch.setattr(
+        Int8Decoder, "step", lambda self, slots, *rest: rows.append(len(slots)) or step(self, slots, *rest)
+    )
+    translator = Translator(source="en", target="de", model=small_model, runtime="int8", n_best=64, threads=1)
+    translator.translate_batch([f"Box {number}" for number in range(12)])
+    assert 64 < max(rows) <= 512

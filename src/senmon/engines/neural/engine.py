@@ -23,6 +23,7 @@ _MARGIN = 1.5  # of log-probability; hypotheses that fall further behind almost 
 _GUIDED_MARGIN = 2.5  # the memory's wording may start badly, and be rewarded only a few tokens later
 _CONSTRAINED_BEAMS = 4, 16  # the least for phrases with a known place, and for those that might go anywhere
 _MOST_SENTENCES = 128  # under way on one thread
+_MOST_HYPOTHESES = 512  # likewise; each holds memory until its sentence ends, so a wide beam takes fewer sentences
 
 
 class NeuralEngine:
@@ -39,7 +40,7 @@ class NeuralEngine:
         # Longest first, so that the batch does not end on one long sentence by itself.
         waiting = deque(sorted(found, key=lambda sentence: -len(sentence.text)))
         threads = min(options.threads, len(waiting))
-        share = min(_MOST_SENTENCES, math.ceil(len(waiting) / max(threads, 1)))
+        share = min(_MOST_SENTENCES, _MOST_HYPOTHESES // options.beam, math.ceil(len(waiting) / max(threads, 1)))
         stop = threading.Event()
 
         def work() -> None:

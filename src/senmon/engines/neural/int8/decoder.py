@@ -55,6 +55,12 @@ def _table(entries: Ints, owners: Ints, positions: Ints) -> Ints:
     return table
 
 
+def _normalised(shares: Floats) -> Floats:
+    """Rows that sum to 1. They are added up in order, since `sum` rounds differently as the batch pads them."""
+    shares /= shares.cumsum(axis=1)[:, -1:]
+    return shares
+
+
 class Int8Decoder:
     def __init__(self, weights: Weights) -> None:
         self._weights = weights
@@ -101,7 +107,7 @@ class Int8Decoder:
         shares = np.zeros((self._rows, source.lengths.max()), np.float32) if attention else _NO_SHARES
         states = self._forward(self._weights.decoder, tokens, entries, self._caches, past, source, shares)
         best, scores = self._predict(states, source, k)
-        return Prediction(best, scores, states[: self._rows], shares / shares.sum(1)[:, None] if attention else None)
+        return Prediction(best, scores, states[: self._rows], _normalised(shares) if attention else None)
 
     def log_probabilities(self, rows: Indices, tokens: Indices) -> Floats:
         logits = np.empty(len(rows), np.float32)
@@ -122,7 +128,7 @@ class Int8Decoder:
         self._owners[self._owners == _FORCED] = _FREE
         self._predict(states, source, 1)
         scores, ends = self.log_probabilities(np.arange(len(tokens)), tokens), lengths.cumsum()
-        shares /= shares.sum(1)[:, None]
+        shares = _normalised(shares)
         return [
             Forced(states[a:b].copy(), scores[a:b], shares[a:b, : len(ids)])
             for a, b, ids in zip(ends - lengths, ends, sources, strict=True)

@@ -38,6 +38,7 @@ _KEYS = 2 * BUCKETS
 _TURN_BITS = 0xFF  # an estimate's lowest bits are replaced by t // BUCKETS, which makes it a key
 LARGEST_VOCABULARY = BUCKETS * (_TURN_BITS + 1)
 _AHEAD = 12  # candidates between fetching one and scoring it
+_NEGLIGIBLE = 10  # a logit this far below the best leaves the denominator as it is
 _BLOCK = 48  # rows whose estimates stay in the fastest cache
 
 
@@ -185,8 +186,8 @@ def predict(
                 listed[found], scored[token] = token, True
                 found += 1
                 logit = _logit(states, row, output, token, token)
-                if logit > best_scores[-1]:
-                    _insert(logit, token, best_scores, best_tokens)
+                _insert(logit, token, best_scores, best_tokens)
+                if logit > best_scores[0] - _NEGLIGIBLE:  # the last score would depend on the batch
                     totals[row] = np.logaddexp(totals[row], logit)
         for i in range(found):
             scored[listed[i]] = False
