@@ -180,3 +180,43 @@ def test_a_phrase_may_look_like_a_stand_in_or_hold_punctuation(translator, phras
 def test_a_term_never_swallows_a_placeholder(translator):
     assert "%s" in translator.translate("The file %s is missing.", terms={"file %s": "Akte"}).text
     assert "Akte %s" in translator.translate("The file %s is missing.", terms={"file %s": "Akte %s"}).text
+
+
+@pytest.mark.parametrize("phrases", [["node.js"], ["São Paulo"], ["São Paulo", "node.js", "reisen"]])
+def test_a_phrase_that_is_copied_from_the_source_is_not_added_again(translator, phrases):
+    result = translator.translate("We fly to São Paulo for node.js.", terms=[{"target": each} for each in phrases])
+    assert result.text.count("São") == result.text.count("node.js") == 1
+    assert [term.met for term in result.terms] == [True] * len(phrases)
+
+
+def test_a_phrase_that_a_text_without_words_cannot_take_is_reported(translator):
+    result = translator.translate("4711", terms=[{"target": "Duft"}])
+    assert (result.text, [term.met for term in result.terms]) == ("4711", [False])
+    assert [warning.code for warning in result.warnings] == ["term"]
+
+
+def test_alternatives_keep_a_phrase_that_the_best_translation_had_by_itself(small_model):
+    translator = Translator(source="en", target="de", model=small_model, n_best=4)
+    result = translator.translate("Press the red button.", terms=[{"target": "Knopf"}])
+    assert all("Knopf" in text for text in (result.text, *result.alternatives))
+
+
+@pytest.mark.parametrize(
+    ("text", "source", "target"),
+    [
+        ("Check the Temp. Sensor first.", "Temp. Sensor", "Temperaturfühler"),
+        ("{n, plural, one {Open README.md now} other {Open all}}", "README.md", "LIESMICH.md"),
+    ],
+)
+def test_a_term_is_found_across_a_full_stop_and_inside_a_plural_branch(translator, text, source, target):
+    assert translator.translate(text, terms={source: target}).text.count(target) == 1
+
+
+def test_a_request_takes_terms_in_the_same_forms_as_a_call(translator):
+    (result,) = translator.translate_batch([Request("Open the valve.", terms={"valve": "Hahn"})])
+    assert "Hahn" in result.text
+
+
+def test_a_term_with_a_pasted_object_character_is_reported_as_missing(translator):
+    result = translator.translate("Press the button.", terms={"button": "Drücker\ufffc"})
+    assert [warning.code for warning in result.warnings] == ["term"]

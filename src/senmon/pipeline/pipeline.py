@@ -11,7 +11,7 @@ from senmon.memory.pairs import Match
 from senmon.pipeline.domains import Choice
 from senmon.pipeline.outcome import Outcome, combined, judged
 from senmon.pipeline.prepare import Setting
-from senmon.pipeline.protection import protect
+from senmon.pipeline.protection import protect, with_terms_whole
 from senmon.pipeline.recall import Query, Recall
 from senmon.pipeline.results import MemoryMatch, Notice, Request, Translation
 from senmon.pipeline.rounds import Job, run, together
@@ -77,10 +77,14 @@ class Pipeline:
                 segment.cut = Cut([], [segment.source], frozenset())
                 segment.warnings.append(Notice("untranslated", str(error)))
             else:
-                label = without_accelerator(segment.source, segment.request.accelerator)
-                protected = protect(label, segment.glossaries)
-                segment.cut = cut(protected, lambda text: sentence_spans(text, self.source))
+                segment.cut = self._sentences(segment)
                 segment.pieces = [_Piece(sentence) for sentence in segment.cut.pieces]
+
+    def _sentences(self, segment: Segment) -> Cut:
+        protected = protect(without_accelerator(segment.source, segment.request.accelerator), segment.glossaries)
+        return cut(
+            protected, lambda text: with_terms_whole(sentence_spans(text, self.source), text, segment.glossaries)
+        )
 
     def _recall_sentences(self, sentences: Sequence[tuple[Segment, _Piece]]) -> None:
         asked = [(piece, Query(put_back(piece.text), each.choice)) for each, piece in sentences if each.choice.memories]
@@ -94,7 +98,7 @@ class Pipeline:
     def _translate(self, segment: Segment) -> Job[Translation]:
         outcomes = yield from together(self._outcome(segment, piece) for piece in segment.pieces)
         phrases = [term for term in find_terms(segment.glossaries, "") if term.targets]
-        if phrases and has_words(segment.source.plain):
+        if phrases and segment.source.plain.strip():
             whole = yield from self._with_phrases(segment, outcomes, phrases)
         else:
             whole = self._joined(segment, outcomes)
@@ -116,18 +120,24 @@ class Pipeline:
     def _with_phrases(self, segment: Segment, outcomes: list[Outcome], phrases: list[Occurrence]) -> Job[Outcome]:
         """A phrase without a source may go in any sentence. If none has it by itself, the longest is made to."""
 
-        def verdict(phrases: list[Occurrence], outcomes: list[Outcome]) -> Verdict:
-            return verify(phrases, " ".join(each.options[0].plain for each in outcomes), self.target)
+        def verdict(phrases: list[Occurrence], *texts: Markup) -> Verdict:
+            return verify(phrases, " ".join(Flat.of(put_back(text)).text for text in texts), self.target)
 
         lengths = {index: len(piece.text.plain) for index, piece in enumerate(segment.pieces) if piece.engine}
+        best = [outcome.options[0] for outcome in outcomes]
         given: list[Occurrence] = []
-        if lengths and verdict(phrases, outcomes).missing:
+        if lengths and verdict(phrases, *best).missing:
             longest = max(lengths, key=lengths.__getitem__)
-            given = verdict(phrases, outcomes[:longest] + outcomes[longest + 1 :]).missing
+            own = best.pop(longest)
+            # A phrase that was set aside, as a name or an address may be, comes back by itself.
+            lacking, unwritten = verdict(phrases, own).missing, verify(phrases, Flat.of(own).text, self.target).missing
+            given = [each for each in verdict(phrases, *best).missing if each in lacking or each not in unwritten]
             outcomes[longest] = yield from self._outcome(segment, segment.pieces[longest], given)
         whole = self._joined(segment, outcomes)
-        others = judged([], verdict([phrase for phrase in phrases if phrase not in given], outcomes))
-        return Outcome(whole.options, whole.terms + others.terms, whole.warnings + others.warnings)
+        others = judged([], verdict([phrase for phrase in phrases if phrase not in given], whole.options[0]))
+        missing = set(verdict(phrases, whole.options[0]).missing)
+        options = [option for option in whole.options if missing.issuperset(verdict(phrases, option).missing)]
+        return Outcome(options, whole.terms + others.terms, whole.warnings + others.warnings)
 
     def _joined(self, segment: Segment, outcomes: Sequence[Outcome]) -> Outcome:
         if not (parts := segment.cut):

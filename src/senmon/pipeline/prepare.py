@@ -129,7 +129,7 @@ def _stand_ins(source: Source, approach: Approach) -> list[StandIn]:
     setting, text = source.setting, source.text
     engine, found = setting.engine, list(_runs_of_codes(source.flat))
     for term in source.terms:
-        form = form_to_show(term.targets[0], term, text) if term.targets else ""
+        form = form_to_show(term.targets[0], term, text).replace(PLACE, "") if term.targets else ""
         if form and term.span and not _is_taken(term.span, found):
             is_hard = term in approach.shown and (engine.unspellable(form) or engine.unwritable(form))
             if is_hard or term in approach.hidden or engine.unspellable("".join(text[slice(*term.span)].split())):

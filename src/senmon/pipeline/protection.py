@@ -37,7 +37,8 @@ def protect(segment: Markup, glossaries: Sequence[Glossary]) -> Markup:
         syntax = [(piece.start, piece.end, Role.BREAK) for piece in pieces if not piece.is_text]
         numbers = [(*span, Role.WORD) for piece in pieces for span in piece.placeholders]
         # The syntax vanishes from the flat text, so a pattern could otherwise run from one branch into the next.
-        inside = [span for piece in pieces if piece.is_text for span in _patterns(text, piece.start, piece.end, ())]
+        branches = [(piece.start, piece.end) for piece in pieces if piece.is_text]
+        inside = [span for start, end in branches for span in _patterns(text, start, end, glossaries)]
         return set_aside(segment, _apart(syntax + numbers + inside))
     spans = list(_patterns(text, 0, len(text), glossaries))
     return set_aside(segment, spans) if spans else segment
@@ -88,6 +89,18 @@ def plainer(text: str, engine: Engine) -> str:
     return _CHUNK.sub(without_accents, text)
 
 
+def with_terms_whole(spans: list[Span], text: str, glossaries: Sequence[Glossary]) -> list[Span]:
+    """Sentences or clauses, joined again wherever a cut at a space would part the words of a term."""
+    terms = _term_spans(glossaries, text) if len(spans) > 1 else []
+    inside = {offset for first, last in terms for offset in range(first + 1, last)}
+    joined: list[Span] = []
+    for start, end in spans:
+        if joined and start in inside and not text[joined[-1][1] : start].strip(" "):
+            start = joined.pop()[0]
+        joined.append((start, end))
+    return joined
+
+
 def is_unnumbered(code: Code) -> bool:
     """Whether a code is a placeholder such as %s, which is filled in turn and so must keep its order."""
     return code.id < 0 and [kind for *_, kind in protected_spans(code.raw)] == [Kind.UNNUMBERED]
@@ -104,8 +117,8 @@ def _is_harmless(character: str, engine: Engine) -> bool:
 def _patterns(text: str, start: int, end: int, glossaries: Sequence[Glossary]) -> Iterator[_Aside]:
     spans = [(start + first, start + last, kind) for first, last, kind in protected_spans(text[start:end])]
     terms = {
-        index: term
-        for term in (find_terms(glossaries, text) if spans else ())
+        start + index: term
+        for term in (find_terms(glossaries, text[start:end]) if spans else ())
         if term.targets and term.span
         for index in range(*term.span)
     }

@@ -3,13 +3,14 @@
 import re
 from collections.abc import Sequence
 
-from senmon.glossary.matching import Occurrence, find_terms
+from senmon.glossary.matching import Occurrence
 from senmon.glossary.verification import verify
 from senmon.memory.pairs import Pair
 from senmon.pipeline.guards import usable_matches
 from senmon.pipeline.ladder import climb
 from senmon.pipeline.outcome import Outcome, combined, gravity, judged
 from senmon.pipeline.prepare import Setting, Source
+from senmon.pipeline.protection import with_terms_whole
 from senmon.pipeline.results import Notice
 from senmon.pipeline.rounds import Job, together
 from senmon.pipeline.segments import cut
@@ -18,7 +19,6 @@ from senmon.text.markup import Markup
 from senmon.text.protected import has_words
 from senmon.text.rules import rules_for
 from senmon.text.sentences import clause_spans
-from senmon.text.words import Span
 
 _LONGEST_WHOLE = 70  # words; models leave parts of longer sentences out
 _CLAUSE = 50
@@ -58,7 +58,10 @@ def _by_clauses(
     sentence: Markup, setting: Setting, matches: Sequence[Pair], phrases: Sequence[Occurrence], most_words: int
 ) -> Job[Outcome | None]:
     """None if the sentence cannot be cut."""
-    clauses = cut(sentence, lambda text: _clause_spans(text, setting, most_words))
+    clauses = cut(
+        sentence,
+        lambda text: with_terms_whole(clause_spans(text, setting.source, most_words), text, setting.glossaries),
+    )
     if len(clauses.pieces) < 2:
         return None
     outcomes = yield from together(
@@ -74,17 +77,6 @@ def _by_clauses(
         return clauses.join(fitted, setting.source, setting.target)
 
     return combined(outcomes, join)
-
-
-def _clause_spans(text: str, setting: Setting, most_words: int) -> list[Span]:
-    """Clauses, joined again wherever a cut would part the words of a term."""
-    terms = [term.span for term in find_terms(setting.glossaries, text) if term.span]
-    spans: list[Span] = []
-    for start, end in clause_spans(text, setting.source, most_words):
-        if spans and any(first < start < last for first, last in terms):
-            start = spans.pop()[0]
-        spans.append((start, end))
-    return spans
 
 
 def _as_clause(clause: Markup, translation: Markup, language: str, is_first: bool, is_last: bool) -> Markup:

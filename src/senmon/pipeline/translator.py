@@ -120,7 +120,8 @@ class Translator:
         choices = domains.choose(requests, texts, self._domain, is_document)
 
         def glossaries(request: Request, choice: Choice) -> list[Glossary]:
-            own = Glossary(request.terms, pipeline.source, pipeline.target, insistent=True) if request.terms else None
+            terms = _as_terms(request.terms) if request.terms else ()
+            own = Glossary(terms, pipeline.source, pipeline.target, insistent=True) if terms else None
             return [*filter(None, (own, given)), *domains.glossaries(choice)]
 
         return [
@@ -166,4 +167,4 @@ def _as_terms(terms: Terms) -> list[Term]:
             raise UsageError(f'{item!r} is not a term. Give a source and a target, as in {{"valve": "Ventil"}}.')
         return Term(parts[0] or "", parts[1])
 
-    return [as_term(item) for item in (terms.items() if isinstance(terms, Mapping) else terms)]
+    return [as_term(item) for item in (terms.items() if isinstance(terms, Mapping) else terms or ())]
