@@ -141,7 +141,9 @@ class Reader:
                 parts.append(Entries(forced.states, np.array(target), least))
                 if own == tuple(source):  # it differed only in numbers or codes, so others could only distract
                     return parts[-1]
-        return Entries(*map(np.concatenate, zip(*parts, strict=True))) if parts else None
+        # Where most pairs are no translations, the others have passed by chance.
+        is_sound = parts and 2 * len(parts) >= len(matches)
+        return Entries(*map(np.concatenate, zip(*parts, strict=True))) if is_sound else None
 
     def _read(self, pairs: list[Pair], decoder: Decoder) -> dict[Pair, Forced]:
         with self._lock:
