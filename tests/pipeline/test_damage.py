@@ -246,3 +246,8 @@ def test_half_a_sentence_copied_is_flagged_but_a_quotation_is_not():
     assert codes(half.translate("Warning: never run two pumps at once!")) == ["untranslated"]
     quoting = scripted(lambda _: "Auf dem Schild steht „never run two pumps“.")
     assert not quoting.translate('The sign there says "never run two pumps".').warnings
+
+
+def test_a_short_sentence_is_never_copied_silently(translator):
+    result = translator.translate("Fit the {x} now.")
+    assert result.text != result.source or codes(result) == ["untranslated"]

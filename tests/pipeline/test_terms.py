@@ -220,3 +220,9 @@ def test_a_request_takes_terms_in_the_same_forms_as_a_call(translator):
 def test_a_term_with_a_pasted_object_character_is_reported_as_missing(translator):
     result = translator.translate("Press the button.", terms={"button": "Drücker\ufffc"})
     assert [warning.code for warning in result.warnings] == ["term"]
+
+
+def test_a_term_may_have_a_number_attached(translator):
+    result = translator.translate("Open the valve44 add-on today.", terms={"valve": "Ωventil"})
+    assert "Ωventil44" in result.text
+    assert result.terms[0].met

@@ -50,6 +50,7 @@ class Sentence:
     matches: tuple[tuple[str, str], ...] = ()  # similar sentences with their approved translations, best first
     doubted: tuple[Span, ...] = ()  # parts of the text on which the matches have no say
     aligned: bool = False  # whether its hypotheses need an alignment
+    primed: bool = False  # whether the text already holds terms of the target language
 
 
 class Alignment(NamedTuple):

@@ -3,6 +3,7 @@
 Doubt counts against the translation: a term wrongly missed costs a retry, but one wrongly met breaks the guarantee.
 """
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
@@ -92,6 +93,9 @@ class _Translation:
         for target in occurrence.targets:
             for span in self._in_compounds(target, occurrence.inflected):
                 yield target, span
+        for target in occurrence.targets:  # with a number attached, as in Ventil2
+            for found in re.finditer(rf"(?<!\w){re.escape(target)}(?<!\d)(?=\d)", self._text):
+                yield target, found.span()
 
     def spans(self, term: str, plural: bool) -> list[Span]:
         return [*self._as_words(term, plural, is_name=False), *self._in_compounds(term, plural)]

@@ -114,14 +114,15 @@ def _repeats(words: list[str]) -> Iterator[tuple[list[str], int]]:
 def _is_copy(source: str, source_words: list[str], target_words: list[str], rules: Rules) -> bool:
     words = [word for word in source_words if word.isalpha()]
     kept = set(target_words)
-    if rules.spaced and _has_copied_phrase(source, target_words):
+    common = sum(word in rules.function_words for word in words)
+    in_lower_case = sum(word.islower() and word.isalpha() and len(word) > 1 for word in _WORD.findall(source))
+    is_short_copy = source_words == target_words and len(words) > 2 and common and in_lower_case > 1  # "Fit the %s now"
+    if rules.spaced and (is_short_copy or _has_copied_phrase(source, target_words)):
         return True
     if len(words) < _FEWEST_COPIED or sum(word in kept for word in words) < 0.85 * len(words):
         return False
     if not rules.spaced:
         return sum(not word.isascii() for word in words) >= 2 * _FEWEST_COPIED
-    in_lower_case = sum(word.islower() and word.isalpha() and len(word) > 1 for word in _WORD.findall(source))
-    common = sum(word in rules.function_words for word in words)
     return common >= 2 or (in_lower_case >= len(words) / 2 and (common > 0 or len(words) > _FEWEST_COPIED))
 
 

@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import count
+from itertools import count, takewhile
 
 from senmon.engines.engine import Engine, Requirement, Sentence
 from senmon.glossary.matching import Glossary, Occurrence, find_terms, form_to_show
@@ -120,6 +120,7 @@ def prepare(source: Source, approach: Approach) -> Prepared:
         tuple(_match(pair, source) for pair in source.matches if approach.with_memory),
         tuple(map(rewrite.moved, approach.doubted)),
         aligned=approach.aligned or bool(source.flat.anchors or stand_ins),
+        primed=bool(approach.shown),
     )
     return Prepared(sentence, rewrite, stand_ins, added_stop)
 
@@ -133,7 +134,8 @@ def _stand_ins(source: Source, approach: Approach) -> list[StandIn]:
         if form and term.span and not _is_taken(term.span, found):
             is_hard = term in approach.shown and (engine.unspellable(form) or engine.unwritable(form))
             if is_hard or term in approach.hidden or engine.unspellable("".join(text[slice(*term.span)].split())):
-                found.append(StandIn(term.span, form))
+                digits = "".join(takewhile(str.isdigit, text[term.span[1] :]))  # they would change its number
+                found.append(StandIn((term.span[0], term.span[1] + len(digits)), form + digits))
         elif (
             approach.forced and term.required and not term.span and (term in approach.hidden or engine.unwritable(form))
         ):

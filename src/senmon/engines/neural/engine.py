@@ -21,6 +21,7 @@ _Item = TypeVar("_Item")
 
 _MARGIN = 1.5  # of log-probability; hypotheses that fall further behind almost never come to win
 _GUIDED_MARGIN = 2.5  # the memory's wording may start badly, and be rewarded only a few tokens later
+_PRIMED_MARGIN = 0.8  # with its terms given, a sentence has fewer good translations to choose among
 _CONSTRAINED_BEAMS = 4, 16  # the least for phrases with a known place, and for those that might go anywhere
 _MOST_SENTENCES = 128  # under way on one thread
 _MOST_HYPOTHESES = 512  # likewise; each holds memory until its sentence ends, so a wide beam takes fewer sentences
@@ -84,7 +85,7 @@ class NeuralEngine:
             source,
             longest=min(3 * (len(source) - len(self._prefix)) + 10 + owed, longest),
             beam=beam,
-            margin=math.inf if options.n_best > 1 else _GUIDED_MARGIN if sentence.matches else _MARGIN,
+            margin=math.inf if options.n_best > 1 else _margin(sentence),
             constraints=constraints,
             guide=self._datastore(sentence, source, decoder) if sentence.matches else None,
             aligned=sentence.aligned or bool(sentence.doubted) or any(each.span for each in sentence.required),
@@ -119,6 +120,10 @@ class NeuralEngine:
         weights = np.sqrt(steps[:-1] * steps[1:])
         alignment = Alignment(self._vocabulary.source_offsets(sentence.text), target, weights / weights.sum(1)[:, None])
         return Hypothesis(text, found.score, found.complete, found.appended, alignment)
+
+
+def _margin(sentence: Sentence) -> float:
+    return _GUIDED_MARGIN if sentence.matches else _PRIMED_MARGIN if sentence.primed else _MARGIN
 
 
 def _pop(queue: deque[_Item]) -> _Item | None:
