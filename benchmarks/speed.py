@@ -23,7 +23,6 @@ from senmon.text.sentences import sentence_spans
 
 System = Callable[[Sequence[str]], list[str]]
 PARTS = ("beam", "greedy", "single", "threads", "start")
-BATCH_SIZES = (8, 16, 32, 64, 128)
 TURNS = 3  # so that a change in the machine's speed falls on both sides
 
 
@@ -41,8 +40,8 @@ def timed(system: System, sentences: Sequence[str]) -> tuple[list[str], float]:
     return system(sentences), time.perf_counter() - start
 
 
-def at_its_best(peer: CTranslate2, beam: int, dev: Sequence[str]) -> tuple[System, int]:
-    size = min(BATCH_SIZES, key=lambda size: timed(partial(peer.translate, beam=beam, batch=size), dev)[1])
+def at_its_best(peer: CTranslate2, beam: int, dev: Sequence[str], sizes: Sequence[int]) -> tuple[System, int]:
+    size = min(sizes, key=lambda size: timed(partial(peer.translate, beam=beam, batch=size), dev)[1])
     return partial(peer.translate, beam=beam, batch=size), size
 
 
@@ -84,6 +83,7 @@ def main() -> None:
     parser.add_argument("--model", default="google-t5/t5-small")
     parser.add_argument("--rows", type=int, help="of the test set; all by default")
     parser.add_argument("--single-rows", type=int, default=300, help="for one sentence at a time")
+    parser.add_argument("--batches", nargs="+", type=int, default=[16, 32, 64, 128], help="for CTranslate2 to try")
     parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
     options = parser.parse_args()
     news, model = options.data / "parallel/en-de/news", options.model
@@ -94,7 +94,7 @@ def main() -> None:
     print(f"{model} on {machine()}\n\n| Work | Sentences a second | Ratio | BLEU |\n|---|--:|--:|--:|")
     for part, beam in ("beam", 4), ("greedy", 1):
         if part in options.only:
-            theirs, size = at_its_best(peer, beam, dev)
+            theirs, size = at_its_best(peer, beam, dev, options.batches)
             race(f"Beam {beam}, {len(rows):,} rows (its batch: {size})", [ours(model, beam), theirs], rows)
     if "single" in options.only:
         few = rows[: options.single_rows]

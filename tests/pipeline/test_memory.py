@@ -117,3 +117,21 @@ def test_a_memory_that_slips_by_a_row_part_way_is_reported(tmp_path, slips):
     assert len(workspace.learn("pumps", [file], source="en", target="de").misaligned) == slips
     notices = evaluate(workspace, None, partial(Translator, workspace, engine=EchoEngine())).notices
     assert [notice.code for notice in notices] == ["misaligned"] * slips
+
+
+def test_one_sentence_of_a_longer_pair_guides_a_sentence(tmp_path, small_model):
+    workspace = Workspace(tmp_path)
+    pair = {"Open the lid first. Tighten to 20 Nm.": "Zuerst den Deckel öffnen. Mit 20 Nm festziehen."}
+    workspace.add("pumps", pair, source="en", target="de")
+    result = Translator(workspace, model=small_model).translate("Tighten to 35 Nm.", domain="pumps")
+    assert (result.text, result.matches[0].source) == ("Mit 35 Nm festziehen.", "Tighten to 20 Nm.")
+
+
+def test_a_shuffled_file_guides_nothing(tmp_path):
+    sources = [f"Check {'the very ' * (n % 9)}pump {n}." for n in range(90)]
+    targets = [f"Die {'sehr große ' * (n // 10)}Pumpe {n} prüfen." for n in range(90)]
+    workspace = Workspace(tmp_path)
+    workspace.add("pumps", zip(sources, targets, strict=True), source="en", target="de")
+    line = f"{sources[3]} Check the very pump 500."
+    result = Translator(workspace, engine=EchoEngine()).translate(line, domain="pumps")
+    assert (result.text, result.matches) == (line, [])

@@ -39,11 +39,23 @@ def look_misaligned(lengths: Sequence[tuple[int, int]]) -> bool:
     """Whether targets' lengths do not follow their sources', in all the rows or in some stretch of them."""
     if len(lengths) < _FEWEST_PAIRS:
         return False
-    sources, targets = ([math.log1p(length) for length in side] for side in zip(*lengths, strict=True))
+    sources, targets = _logarithms(lengths)
     starts = [*range(0, len(lengths) - _STRETCH, _STRETCH // 2), max(len(lengths) - _STRETCH, 0)]
     return _correlation(sources, targets, 1) < _LEAST_CORRELATION or any(
         _has_slipped(sources[start : start + _STRETCH], targets[start : start + _STRETCH]) for start in starts
     )
+
+
+def look_shuffled(lengths: Sequence[tuple[int, int]]) -> bool:
+    """Whether no part of a memory seems to be aligned. This is the surer half of `look_misaligned`."""
+    if len(lengths) < _FEWEST_PAIRS:
+        return False
+    sources, targets = _logarithms(lengths)
+    return statistics.pstdev(sources) > _LEAST_SPREAD and _correlation(sources, targets, 1) < _LEAST_CORRELATION
+
+
+def _logarithms(lengths: Sequence[tuple[int, int]]) -> list[list[float]]:
+    return [[math.log1p(length) for length in side] for side in zip(*lengths, strict=True)]
 
 
 def _has_slipped(sources: list[float], targets: list[float]) -> bool:

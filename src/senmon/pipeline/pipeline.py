@@ -88,7 +88,9 @@ class Pipeline:
 
     def _recall_sentences(self, sentences: Sequence[tuple[Segment, _Piece]]) -> None:
         asked = [(piece, Query(put_back(piece.text), each.choice)) for each, piece in sentences if each.choice.memories]
-        for (piece, _), found in zip(asked, self.recall.exact([query for _, query in asked]), strict=True):
+        for (piece, _), found in zip(
+            asked, self.recall.exact([query for _, query in asked], are_parts=True), strict=True
+        ):
             if found:
                 piece.approved, piece.matches = found[1], [found[0]]
         asked = [(piece, query) for piece, query in asked if not piece.approved and has_words(query.text.plain)]

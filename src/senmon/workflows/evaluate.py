@@ -4,7 +4,6 @@ import time
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict, dataclass
-from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -167,9 +166,7 @@ def _count_in_memory(workspace: Workspace, requests: list[Request], source: str,
 
 def _misaligned(workspace: Workspace, source: str, target: str, domains: list[str]) -> Iterator[Notice]:
     for domain in domains:
-        lengths: dict[str, list[tuple[int, int]]] = {}
-        for *_, pair in islice(workspace.store.pairs_after(0, source, target, [domain]), MEASURED_PAIRS):
-            lengths.setdefault(pair.origin, []).append((len(pair.source.plain), len(pair.target.plain)))
+        lengths = workspace.store.lengths(domain, source, target, MEASURED_PAIRS)
         for origin in filter(lambda origin: look_misaligned(lengths[origin]), lengths):
             yield Notice("misaligned", f"{origin} in {domain} looks misaligned. Check that its rows belong together.")
 

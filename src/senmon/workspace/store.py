@@ -7,7 +7,7 @@ import threading
 import weakref
 from collections.abc import Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import combinations
+from itertools import combinations, islice
 from pathlib import Path
 from typing import Any
 
@@ -132,6 +132,13 @@ class Store:
         for row in self.rows((shelf for shelf, _ in shelves.values()), after):
             shelf, reverse = shelves[row.shelf]
             yield row.id, shelf.domain, row.pair(shelf, reverse)
+
+    def lengths(self, domain: str, source: str, target: str, most: int) -> dict[str, list[tuple[int, int]]]:
+        """The lengths of the two sides of a domain's first pairs, by origin."""
+        lengths: dict[str, list[tuple[int, int]]] = {}
+        for *_, pair in islice(self.pairs_after(0, source, target, [domain]), most):
+            lengths.setdefault(pair.origin, []).append((len(pair.source.plain), len(pair.target.plain)))
+        return lengths
 
     def shelves(self, kind: Kind | None = None, domains: Iterable[str] | None = None) -> list[Shelf]:
         names = None if domains is None else set(domains)

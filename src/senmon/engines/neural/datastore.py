@@ -133,17 +133,17 @@ class Reader:
     def entries(
         self, matches: Sequence[tuple[Sequence[int], Sequence[int]]], source: Sequence[int], decoder: Decoder
     ) -> Entries | None:
-        parts, present = [], set(source)
+        parts, same, present = [], [], set(source)
         for (own, target), forced in self._read([(tuple(a), tuple(b)) for a, b in matches], decoder).items():
             if forced.log_probabilities.mean() > MISALIGNED:
                 owed = forced.attention[:, [token not in present for token in own[self._text]]].sum(axis=1)
                 least = np.maximum(forced.log_probabilities - STALE_DROP, np.where(owed > ORPHANED, LIKELY, -np.inf))
                 parts.append(Entries(forced.states, np.array(target), least))
-                if own == tuple(source):  # it differed only in numbers or codes, so others could only distract
-                    return parts[-1]
-        # Where most pairs are no translations, the others have passed by chance.
-        is_sound = parts and 2 * len(parts) >= len(matches)
-        return Entries(*map(np.concatenate, zip(*parts, strict=True))) if is_sound else None
+                if own == tuple(source):
+                    same.append(parts[-1])
+        if same:  # they differed at most in numbers or codes, so others could only distract
+            return Entries(*map(np.concatenate, zip(*same, strict=True)))
+        return Entries(*map(np.concatenate, zip(*parts, strict=True))) if parts else None
 
     def _read(self, pairs: list[Pair], decoder: Decoder) -> dict[Pair, Forced]:
         with self._lock:
