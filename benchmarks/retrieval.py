@@ -20,6 +20,9 @@ from rapidfuzz.distance import Levenshtein
 
 from senmon import Workspace
 from senmon.memory.words import words
+from senmon.pipeline.domains import Choice
+from senmon.pipeline.recall import Query, Recall
+from senmon.text.markup import Markup
 
 DOMAINS = "medical", "legal", "software-docs", "customer-chat"
 CHECKED = 100  # queries that are also compared with every pair
@@ -84,10 +87,12 @@ def main() -> None:
         workspace.indexes.prepare("en", "de")
         print(f"open: {1000 * (time.process_time() - start):.0f} ms")
 
-        times = []
+        # All that a translation asks of the index for a sentence whose domain is known, which is the dearest case.
+        names, times = tuple(domain.name for domain in workspace.domains()), []
+        finder, choice = Recall(workspace, "en", "de", "full", ()), Choice(names[0], None, names)
         for query in queries:
             start = time.process_time()
-            workspace.indexes.matches([query], "en", "de")
+            finder.fuzzy([Query(Markup.parse(query), choice)])
             times.append(1000 * (time.process_time() - start))
         print(f"lookup: mean {np.mean(times):.2f} ms, 99th percentile {np.percentile(times, 99):.2f} ms")
 
