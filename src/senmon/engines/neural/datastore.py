@@ -30,6 +30,8 @@ STALE_DROP = 1.5
 ORPHANED, LIKELY = 0.5, -2.5
 MISALIGNED = -3.0  # the mean log-probability below which a pair is no translation
 SILENCING = 0.5  # the attention on a doubted token, as a share of the most attended one's, that silences the memory
+# Beyond that reach, the memory still leans on the model's own best tokens, by up to this much log-probability.
+FAVOUR, FAVOUR_REACH = 0.5, 0.8
 _CACHED_NUMBERS = 16_000_000  # in the states of the pairs that are kept for reuse
 
 Pair = tuple[tuple[int, ...], tuple[int, ...]]
@@ -45,6 +47,7 @@ class Datastore(NamedTuple):
     entries: Entries
     text: slice  # the source positions that are neither a prefix nor the end of sentence
     doubted: Sequence[int]  # those on which the memory has no say
+    breadth: int  # how many of a row's best tokens may be favoured; a batch may have more, for other sentences
 
     def steer(self, decoder: Decoder, prediction: Prediction, rows: slice) -> None:
         keys, tokens, least = self.entries
@@ -52,12 +55,23 @@ class Datastore(NamedTuple):
         if self.doubted and prediction.attention is not None:
             attention = prediction.attention[rows]
             heeding = heeding[attention[:, self.doubted].max(1) < SILENCING * attention[:, self.text].max(1)]
-        near, entries, distances = _within_reach(np.ascontiguousarray(prediction.states), heeding, keys)
+        states = np.ascontiguousarray(prediction.states)
+        near, entries, distances = _within_reach(states, heeding, keys)
         if len(near):
             offered = tokens[entries]
             now = decoder.log_probabilities(near, offered)
             distances[now < least[entries]] = np.inf
             _mix(near, offered, distances, now, prediction.tokens, prediction.log_probabilities)
+        if not self.doubted:
+            _favour(states, heeding, self.entries, self.breadth, prediction.tokens, prediction.log_probabilities)
+
+
+@njit(inline="always", fastmath=True)
+def _distance(state: Floats, length: float, key: Floats) -> float:
+    product = np.float32(0)
+    for i in range(len(state)):
+        product += state[i] * key[i]
+    return float(1 - product / length)
 
 
 @njit(cache=True, nogil=True, fastmath=True)
@@ -69,10 +83,7 @@ def _within_reach(states: Floats, rows: Indices, keys: Floats) -> tuple[Indices,
         state = states[row]
         length = np.sqrt(np.sum(state * state)) + 1e-6
         for entry in range(len(keys)):
-            product = np.float32(0)
-            for i in range(len(state)):
-                product += state[i] * keys[entry, i]
-            distance = 1 - product / length
+            distance = _distance(state, length, keys[entry])
             if distance < REACH:
                 near[found], entries[found], distances[found] = row, entry, distance
                 found += 1
@@ -106,6 +117,20 @@ def _mix(rows: Indices, offered: Indices, distances: Floats, now: Floats, tokens
         lift = max(unaided - scores[row, 0], 0)
         for column in range(scores.shape[1]):
             scores[row, column] += lift
+
+
+@njit(cache=True, nogil=True, fastmath=True)
+def _favour(states: Floats, rows: Indices, entries: Entries, breadth: int, tokens: Ints, scores: Floats) -> None:
+    """Reward each of the rows' best tokens for how near the nearest entry with that token is."""
+    for row in rows:
+        state = states[row]
+        length = np.sqrt(np.sum(state * state)) + 1e-6
+        for column in range(min(breadth, tokens.shape[1])):  # a token that rises passes only those already seen
+            token, nearest = tokens[row, column], FAVOUR_REACH
+            for entry in range(len(entries.tokens)):
+                if entries.tokens[entry] == token:
+                    nearest = min(nearest, _distance(state, length, entries.keys[entry]))
+            _promote(token, scores[row, column] + FAVOUR * (1 - nearest / FAVOUR_REACH), tokens[row], scores[row])
 
 
 @njit(inline="always")

@@ -81,24 +81,26 @@ class NeuralEngine:
         beam = options.beam
         if constraints:
             beam = max(beam, _CONSTRAINED_BEAMS[any(each.span is None for each in sentence.required)])
+        guide = self._datastore(sentence, source, beam, decoder) if sentence.matches else None
+        margin = _GUIDED_MARGIN if guide else _PRIMED_MARGIN if sentence.primed else _MARGIN
         return Problem(
             source,
             longest=min(3 * (len(source) - len(self._prefix)) + 10 + owed, longest),
             beam=beam,
-            margin=math.inf if options.n_best > 1 else _margin(sentence),
+            margin=math.inf if options.n_best > 1 else margin,
             constraints=constraints,
-            guide=self._datastore(sentence, source, decoder) if sentence.matches else None,
+            guide=guide,
             aligned=sentence.aligned or bool(sentence.doubted) or any(each.span for each in sentence.required),
         )
 
-    def _datastore(self, sentence: Sentence, source: list[int], decoder: Decoder) -> Datastore | None:
+    def _datastore(self, sentence: Sentence, source: list[int], beam: int, decoder: Decoder) -> Datastore | None:
         vocabulary, first = self._vocabulary, len(self._prefix)
         matches = [(self._source(a), [*vocabulary.encode_target(b), vocabulary.eos]) for a, b in sentence.matches]
         matches = [pair for pair in matches if max(map(len, pair)) <= self._runtime.longest]
         entries = self._reader.entries(matches, source, decoder)
         offsets = enumerate(vocabulary.source_offsets(sentence.text) if sentence.doubted else (), first)
         doubted = [i for i, (start, end) in offsets if any(start < b and a < end for a, b in sentence.doubted)]
-        return entries and Datastore(entries, slice(first, len(source) - 1), doubted)
+        return entries and Datastore(entries, slice(first, len(source) - 1), doubted, beam + 1)
 
     def _constraints(self, sentence: Sentence, length: int) -> Constraints:
         first, offsets = len(self._prefix), self._vocabulary.source_offsets(sentence.text)
@@ -120,10 +122,6 @@ class NeuralEngine:
         weights = np.sqrt(steps[:-1] * steps[1:])
         alignment = Alignment(self._vocabulary.source_offsets(sentence.text), target, weights / weights.sum(1)[:, None])
         return Hypothesis(text, found.score, found.complete, found.appended, alignment)
-
-
-def _margin(sentence: Sentence) -> float:
-    return _GUIDED_MARGIN if sentence.matches else _PRIMED_MARGIN if sentence.primed else _MARGIN
 
 
 def _pop(queue: deque[_Item]) -> _Item | None:
