@@ -29,19 +29,24 @@ class Benchmark:
         """It comes first, so that the engine has read none of the matches before."""
         from peers import CTranslate2
 
-        for name, domains in ("in-domain", DOMAINS), ("news", ("news",)):
-            texts = [row[0] for domain in domains for row in self._tests(domain)]
-            systems: dict[str, Callable[[list[str]], object]] = {
-                "no memory": self._translator(self._workspace, domain="none").translate_batch,
-                "memory": self._translator(self._workspace).translate_batch,
-            }
-            if name == "in-domain":
-                systems["CTranslate2"] = CTranslate2(self._arguments.model).translate
-            for system, translate in systems.items():
-                translate(["What is the recommended dose for children?", "Click the button."])
-                start = time.process_time()
-                translate(texts)
-                print(f"{name}, {system}: {len(texts) / (time.process_time() - start):.1f} rows a second", flush=True)
+        self._time("in-domain", DOMAINS, {"CTranslate2": CTranslate2(self._arguments.model).translate})
+
+    def cost(self) -> None:
+        """What text pays that has no useful match."""
+        self._time("news", ("news",), {})
+
+    def _time(self, name: str, domains: Sequence[str], peers: dict[str, Callable[[list[str]], object]]) -> None:
+        texts = [row[0] for domain in domains for row in self._tests(domain)]
+        systems = {
+            "no memory": self._translator(self._workspace, domain="none").translate_batch,
+            "memory": self._translator(self._workspace).translate_batch,
+            **peers,
+        }
+        for system, translate in systems.items():
+            translate(["What is the recommended dose for children?", "Click the button."])
+            start = time.process_time()
+            translate(texts)
+            print(f"{name}, {system}: {len(texts) / (time.process_time() - start):.1f} rows a second", flush=True)
 
     def gains(self) -> None:
         self._report("all four learnt", lambda domain: self._bleu(domain, self._workspace))
@@ -99,7 +104,7 @@ class Benchmark:
 
 
 def main() -> None:
-    parts = "speed", "gains", "exact", "news", "harm"
+    parts = "speed", "cost", "gains", "exact", "news", "harm"
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, required=True)
     parser.add_argument("--model", default="google-t5/t5-small")
