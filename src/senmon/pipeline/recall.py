@@ -10,7 +10,7 @@ from senmon.memory.pairs import Match
 from senmon.memory.selection import complementary
 from senmon.memory.sentences import by_sentence
 from senmon.pipeline.domains import Choice
-from senmon.text.facts import negator_count
+from senmon.pipeline.guards import usable_matches
 from senmon.text.markup import Markup
 from senmon.workspace.workspace import Workspace
 
@@ -98,8 +98,9 @@ def _by_sentence(matches: Iterable[Match], text: str) -> list[Match]:
 
 def _worth_reading(text: str, near: list[Match], sharing: list[Match], language: str) -> list[Match]:
     """The best match, which is reported even if its negation rules out its use, and those that add most to it."""
-    candidates, negators = list(dict.fromkeys([*near, *sharing])), negator_count(text, language)
+    candidates = list(dict.fromkeys([*near, *sharing]))
+    allowed = set(usable_matches(text, [each.pair for each in candidates], language))
     best = [max(near, key=lambda match: match.score)] if near else []
-    usable = [each for each in candidates if negator_count(each.pair.source.plain, language) == negators]
+    usable = [each for each in candidates if each.pair in allowed]
     chosen = [each for each in complementary(text, usable) if each not in best] if usable else []
     return best + sorted(chosen, key=lambda match: -match.score)

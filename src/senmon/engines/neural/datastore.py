@@ -30,7 +30,7 @@ STALE_DROP = 1.5
 ORPHANED, LIKELY = 0.5, -2.5
 MISALIGNED = -3.0  # the mean log-probability below which a pair is no translation
 SILENCING = 0.5  # the attention on a doubted token, as a share of the most attended one's, that silences the memory
-# Beyond that reach, the memory still leans on the model's own best tokens, by up to this much log-probability.
+# The model's own best tokens gain up to this much log-probability from entries within this wider reach.
 FAVOUR, FAVOUR_REACH = 0.5, 0.8
 _CACHED_NUMBERS = 16_000_000  # in the states of the pairs that are kept for reuse
 
