@@ -5,7 +5,8 @@ SenmonError
 ├── LanguageError    an unknown or ambiguous language, or a pair with no model
 ├── InputError       a file or text that cannot be read
 ├── WorkspaceError   the configuration, the store, or an unknown domain
-└── ModelError       a model that cannot be fetched or loaded
+├── ModelError       a model that cannot be fetched or loaded
+└── TrainingError    too little data, or a run that went wrong
 """
 
 
@@ -30,6 +31,10 @@ class WorkspaceError(SenmonError):
 
 
 class ModelError(SenmonError):
+    pass
+
+
+class TrainingError(SenmonError):
     pass
 
 

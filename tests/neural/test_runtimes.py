@@ -15,6 +15,7 @@ from senmon import Translator, files
 from senmon.engines.engine import Requirement, SearchOptions, Sentence
 from senmon.engines.neural import hub
 from senmon.engines.neural.catalogue import leg_for
+from senmon.engines.neural.inputs import Input
 from senmon.engines.neural.int8.compiler import FEATURES
 from senmon.engines.neural.int8.decoder import Int8Decoder
 from senmon.engines.neural.int8.runtime import Int8Runtime
@@ -52,7 +53,7 @@ def errors_against_transformers(folder, runtime_class):
             logits = model(torch.tensor([source]), decoder_input_ids=torch.tensor([previous])).logits[0]
         logits[:, [*vocabulary.never, *range(vocabulary.size, logits.shape[1])]] = -torch.inf
         expected, likeliest = logits.log_softmax(-1).topk(5)
-        decoder.encode(0, source)
+        decoder.encode(0, Input(source))
         row, stepped = np.zeros(1, np.intp), []
         for position, token in enumerate(previous):
             prediction = decoder.step(row, row if position else row + START, row + token, 5, False)
@@ -63,7 +64,7 @@ def errors_against_transformers(folder, runtime_class):
             ]
             stepped.append(decoder.log_probabilities(row, row + target[position])[0])
         decoder.release(0)
-        assert decoder.force([(source, target)])[0].log_probabilities == pytest.approx(stepped, abs=1e-3)
+        assert decoder.force([(Input(source), target)])[0].log_probabilities == pytest.approx(stepped, abs=1e-3)
     return np.abs(errors)
 
 

@@ -9,6 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from senmon.engines.neural.constraints import Constraints, Phrase
+from senmon.engines.neural.inputs import Input
 from senmon.engines.neural.runtime import START, Prediction
 from senmon.engines.neural.search import BeamSearch, Problem, allocate
 
@@ -42,7 +43,7 @@ class RandomModel:
         return len(self.sources) < 3
 
     def encode(self, slot, source):
-        self.sources[slot] = source
+        self.sources[slot] = source.tokens
 
     def release(self, slot):
         del self.sources[slot]
@@ -81,13 +82,13 @@ def test_a_beam_of_one_is_greedy(seed):
     written = [1 + int(next_scores([seed], [])[1:].argmax())]  # a translation is never empty
     while (token := int(next_scores([seed], written).argmax())) != EOS:
         written.append(token)
-    assert solve(Problem([seed], longest=60, beam=1, margin=1.5))[0].tokens == written
+    assert solve(Problem(Input([seed]), longest=60, beam=1, margin=1.5))[0].tokens == written
 
 
 @pytest.mark.parametrize("seed", range(5))
 def test_a_beam_that_drops_nothing_ranks_all_strings_as_brute_force_does(seed):
     strings = [list(tokens) for length in (1, 2, 3) for tokens in product((1, 2, 3), repeat=length)]
-    found = [each for each in solve(Problem([seed], longest=4, beam=200, margin=math.inf)) if each.complete]
+    found = [each for each in solve(Problem(Input([seed]), longest=4, beam=200, margin=math.inf)) if each.complete]
     assert [each.tokens for each in found] == sorted(strings, key=lambda tokens: -score([seed], tokens))
     assert found[0].score == pytest.approx(score([seed], found[0].tokens))
 
@@ -101,7 +102,7 @@ def test_a_wide_constrained_beam_finds_the_best_string_that_satisfies_it(seed):
         return start in (0, 1) and all(next_scores([seed], tokens[:n]).argmax() != EOS for n in range(start + 1))
 
     strings = [list(tokens) for length in (2, 3, 4) for tokens in product((1, 2, 3), repeat=length)]
-    problem = Problem([seed], longest=5, beam=200, margin=math.inf, constraints=constraints(["a b"]))
+    problem = Problem(Input([seed]), longest=5, beam=200, margin=math.inf, constraints=constraints(["a b"]))
     found = [each.tokens for each in solve(problem) if each.complete and not each.appended]
     best = sorted(filter(is_reachable, strings), key=lambda tokens: -score([seed], tokens))
     assert found[:1] == best[:1]
@@ -113,14 +114,16 @@ phrases = st.lists(st.sampled_from("abc"), min_size=1, max_size=3).map(" ".join)
 @given(st.integers(0, 999), st.integers(1, 6), st.lists(phrases, min_size=1, max_size=5))
 def test_every_required_phrase_is_written_at_any_beam(seed, beam, required):
     wanted = constraints(required)
-    best = solve(Problem([seed], longest=wanted.tokens + 6, beam=beam, margin=1.5, constraints=wanted))[0]
+    best = solve(Problem(Input([seed]), longest=wanted.tokens + 6, beam=beam, margin=1.5, constraints=wanted))[0]
     text = Words().decode(best.tokens)
     assert all(text.count(f" {phrase}") >= required.count(phrase) for phrase in required)
 
 
 @given(st.integers(0, 999), st.integers(1, 4))
 def test_a_banned_phrase_is_never_written(seed, beam):
-    found = solve(Problem([seed], longest=12, beam=beam, margin=1.5, constraints=constraints(["a"], ["a b", "c"])))
+    found = solve(
+        Problem(Input([seed]), longest=12, beam=beam, margin=1.5, constraints=constraints(["a"], ["a b", "c"]))
+    )
     assert found
     assert not any(" a b" in (text := Words().decode(each.tokens)) or " c" in text for each in found)
 
@@ -147,7 +150,9 @@ def test_slots_go_to_each_bank_in_turn_from_the_highest():
 
 def test_neighbours_with_other_beams_and_constraints_change_nothing():
     def problems():
-        return [Problem([n], 12, 1 + n % 4, 1.5, constraints(["b c"]) if n % 3 == 0 else None) for n in range(12)]
+        return [
+            Problem(Input([n]), 12, 1 + n % 4, 1.5, constraints(["b c"]) if n % 3 == 0 else None) for n in range(12)
+        ]
 
     together = problems()
     solve(*together)

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -42,6 +43,20 @@ class Requirement(NamedTuple):
     span: Span | None = None
 
 
+class Hint(NamedTuple):
+    """A term that is offered to a model which was trained to expect terms, and the part of the source behind it."""
+
+    phrase: str
+    span: Span | None = None
+
+
+class Variant(NamedTuple):
+    """What makes an engine a domain's own."""
+
+    adapter: Path | None = None  # the folder that holds it
+    tag: str = ""
+
+
 @dataclass(frozen=True, slots=True)
 class Sentence:
     text: str
@@ -51,6 +66,8 @@ class Sentence:
     doubted: tuple[Span, ...] = ()  # parts of the text on which the matches have no say
     aligned: bool = False  # whether its hypotheses need an alignment
     primed: bool = False  # whether the text already holds terms of the target language
+    hints: tuple[Hint, ...] = ()
+    variant: Variant | None = None
 
 
 class Alignment(NamedTuple):

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import count, takewhile
 
-from senmon.engines.engine import Engine, Requirement, Sentence
+from senmon.engines.engine import Engine, Requirement, Sentence, Variant
 from senmon.glossary.matching import Glossary, Occurrence, find_terms, form_to_show
 from senmon.memory.pairs import Pair
 from senmon.memory.words import differences
@@ -34,6 +34,7 @@ class Setting:
     engine: Engine
     glossaries: Sequence[Glossary]
     n_best: int = 1
+    variant: Variant | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -121,6 +122,7 @@ def prepare(source: Source, approach: Approach) -> Prepared:
         tuple(map(rewrite.moved, approach.doubted)),
         aligned=approach.aligned or bool(source.flat.anchors or stand_ins),
         primed=bool(approach.shown),
+        variant=source.setting.variant,
     )
     return Prepared(sentence, rewrite, stand_ins, added_stop)
 

@@ -15,6 +15,7 @@ import numpy as np
 from numba import njit
 
 from senmon.engines.neural.arrays import Floats, Indices, Ints
+from senmon.engines.neural.inputs import Input
 from senmon.engines.neural.runtime import Decoder, Forced, Prediction
 
 NEIGHBOURS = 8
@@ -34,7 +35,7 @@ SILENCING = 0.5  # the attention on a doubted token, as a share of the most atte
 FAVOUR, FAVOUR_REACH = 0.5, 0.8
 _CACHED_NUMBERS = 16_000_000  # in the states of the pairs that are kept for reuse
 
-Pair = tuple[tuple[int, ...], tuple[int, ...]]
+Pair = tuple[Input, tuple[int, ...]]
 
 
 class Entries(NamedTuple):
@@ -149,22 +150,21 @@ def _promote(token: int, score: float, tokens: Ints, scores: Floats) -> None:
 class Reader:
     """Turns pairs into entries for one model. That costs half as much as translating them, so recent ones are kept."""
 
-    def __init__(self, prefix_length: int) -> None:
-        self._text = slice(prefix_length, -1)
+    def __init__(self) -> None:
         self._lock = threading.Lock()
         self._recent: OrderedDict[Pair, Forced] = OrderedDict()
         self._size = 0
 
     def entries(
-        self, matches: Sequence[tuple[Sequence[int], Sequence[int]]], source: Sequence[int], decoder: Decoder
+        self, matches: Sequence[tuple[Input, Sequence[int]]], source: Input, decoder: Decoder
     ) -> Entries | None:
-        parts, same, present = [], [], set(source)
-        for (own, target), forced in self._read([(tuple(a), tuple(b)) for a, b in matches], decoder).items():
+        parts, same, present = [], [], set(source.tokens)
+        for (own, target), forced in self._read([(a, tuple(b)) for a, b in matches], decoder).items():
             if forced.log_probabilities.mean() > MISALIGNED:
-                owed = forced.attention[:, [token not in present for token in own[self._text]]].sum(axis=1)
+                owed = forced.attention[:, [token not in present for token in own.tokens[own.text]]].sum(axis=1)
                 least = np.maximum(forced.log_probabilities - STALE_DROP, np.where(owed > ORPHANED, LIKELY, -np.inf))
                 parts.append(Entries(forced.states, np.array(target), least))
-                if own == tuple(source):
+                if own.tokens == source.tokens:
                     same.append(parts[-1])
         if same:  # they differed at most in numbers or codes, so others could only distract
             return Entries(*map(np.concatenate, zip(*same, strict=True)))
@@ -176,7 +176,7 @@ class Reader:
         if unread := [pair for pair in pairs if pair not in read]:
             for pair, (states, log_probabilities, attention) in zip(unread, decoder.force(unread), strict=True):
                 keys = states / (np.linalg.norm(states, axis=1, keepdims=True) + 1e-6)
-                sharp = attention[:, self._text] ** 2 + 1e-12  # attention spills onto neighbours
+                sharp = attention[:, pair[0].text] ** 2 + 1e-12  # attention spills onto neighbours
                 read[pair] = Forced(keys, log_probabilities, sharp / sharp.sum(axis=1, keepdims=True))
         with self._lock:
             for pair, forced in read.items():

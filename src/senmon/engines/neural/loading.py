@@ -8,6 +8,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from senmon.engines.neural import hub
+from senmon.engines.neural.adapter import Adapter
 from senmon.engines.neural.catalogue import Leg
 from senmon.engines.neural.engine import NeuralEngine
 from senmon.engines.neural.runtime import Runtime
@@ -34,7 +35,8 @@ def _engine(leg: Leg, runtime: str, folder: Path, fingerprint: str) -> NeuralEng
     """The fingerprint is part of the key, so that a checkpoint that has changed is loaded again."""
     vocabulary = Vocabulary.load(folder)
     prefix = vocabulary.source_prefix(leg.source, leg.target, leg.token)
-    return NeuralEngine(leg.model, _runtime_class(runtime)(folder, vocabulary, prefix), vocabulary, prefix, leg.target)
+    loaded = _runtime_class(runtime)(folder, vocabulary, prefix)
+    return NeuralEngine(leg.model, loaded, vocabulary, prefix, leg.target, Adapter.load(folder))
 
 
 def _runtime_class(runtime: str) -> Callable[[Path, Vocabulary, Sequence[int]], Runtime]:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple, Protocol
 
 from senmon.engines.neural.arrays import Floats, Indices, Ints
+from senmon.engines.neural.inputs import Input
 
 LONGEST = 512  # tokens in a source or a target, with the end of sentence
 START = -1  # the parent of a sentence's first row
@@ -32,7 +33,7 @@ class Decoder(Protocol):
     def has_room(self) -> bool:
         """Whether another sentence should join before the next step. An empty decoder has room."""
 
-    def encode(self, slot: int, source: Sequence[int]) -> None: ...
+    def encode(self, slot: int, source: Input) -> None: ...
 
     def step(self, slots: Indices, parents: Indices, tokens: Indices, k: int, attention: bool) -> Prediction:
         """Extend rows of the previous step by one token each, and predict their `k` best next tokens."""
@@ -42,7 +43,7 @@ class Decoder(Protocol):
 
     def release(self, slot: int) -> None: ...
 
-    def force(self, pairs: Sequence[tuple[Sequence[int], Sequence[int]]]) -> list[Forced]:
+    def force(self, pairs: Sequence[tuple[Input, Sequence[int]]]) -> list[Forced]:
         """Read sources with their targets, both ending in the end of sentence. Slots are left as they are."""
 
 

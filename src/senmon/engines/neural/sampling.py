@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from senmon.engines.neural.arrays import Floats
+from senmon.engines.neural.inputs import Input
 from senmon.engines.neural.runtime import Decoder
 from senmon.engines.neural.search import BeamSearch, Problem
 from senmon.engines.neural.vocabulary import Vocabulary
@@ -17,7 +18,7 @@ def sample_states(decoder: Decoder, vocabulary: Vocabulary, prefix: Sequence[int
     """The decoder's last states while it translates seeded random sentences."""
     frequencies, states = vocabulary.source_frequencies, []
     texts = np.random.default_rng(0).choice(len(frequencies), (sentences, _SENTENCE_TOKENS), p=frequencies).tolist()
-    sources = ([*prefix, *text, vocabulary.eos] for text in texts)
+    sources = (Input([*prefix, *text, vocabulary.eos]) for text in texts)
     problems = (Problem(source, longest=4 * _SENTENCE_TOKENS, beam=1, margin=1) for source in sources)
     with task("Calibrating the model", sentences) as advance:
         solved = list(BeamSearch(decoder, vocabulary.start, vocabulary.eos).solve(problems))

@@ -6,7 +6,7 @@ of equal progress by vectorised dynamic beam allocation (Hu et al. 2019). Withou
 rule is plain beam search.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import count
 from typing import Any, NamedTuple, Protocol
@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 
 from senmon.engines.neural.arrays import Floats, Indices
 from senmon.engines.neural.constraints import Constraints, Progress
+from senmon.engines.neural.inputs import Input
 from senmon.engines.neural.runtime import START, Decoder, Prediction
 
 Scores = NDArray[np.float64]
@@ -39,7 +40,7 @@ class Found(NamedTuple):
 class Problem:
     """One sentence to translate, and what the search has found for it, best first."""
 
-    source: Sequence[int]
+    source: Input
     longest: int  # tokens, with the end of sentence
     beam: int
     margin: float  # hypotheses this far below the best of their bank, in log-probability, are dropped
@@ -150,7 +151,10 @@ class BeamSearch:
                 problem.guide.steer(self._decoder, prediction, own)
             if problem.aligned and prediction.attention is not None:
                 for row in range(own.start, own.stop):
-                    rows.trails[row] = (prediction.attention[row, : len(problem.source)].copy(), rows.trails[row])
+                    rows.trails[row] = (
+                        prediction.attention[row, : len(problem.source.tokens)].copy(),
+                        rows.trails[row],
+                    )
             if problem.constraints:
                 constrained.append(self._constrained_candidates(problem, problem.constraints, prediction, own))
                 prediction.log_probabilities[own] = -np.inf

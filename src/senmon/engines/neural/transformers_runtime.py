@@ -11,6 +11,7 @@ from transformers import AutoModelForSeq2SeqLM
 from transformers.utils import logging
 
 from senmon.engines.neural.arrays import Floats, Indices
+from senmon.engines.neural.inputs import Input
 from senmon.engines.neural.runtime import LONGEST, Forced, Prediction
 from senmon.engines.neural.sampling import centre_and_spread, sample_states
 from senmon.engines.neural.vocabulary import Vocabulary
@@ -47,8 +48,8 @@ class TransformersDecoder:
     def has_room(self) -> bool:
         return self._cache is None and len(self._sources) < _SENTENCES
 
-    def encode(self, slot: int, source: Sequence[int]) -> None:
-        self._sources[slot] = source
+    def encode(self, slot: int, source: Input) -> None:
+        self._sources[slot] = source.tokens
 
     def release(self, slot: int) -> None:
         del self._sources[slot]
@@ -73,15 +74,15 @@ class TransformersDecoder:
         return self._scores[self._tensor(rows), self._tensor(tokens)].cpu().numpy()
 
     @torch.inference_mode()
-    def force(self, pairs: Sequence[tuple[Sequence[int], Sequence[int]]]) -> list[Forced]:
-        sources, targets = zip(*pairs, strict=True)
+    def force(self, pairs: Sequence[tuple[Input, Sequence[int]]]) -> list[Forced]:
+        sources, targets = [source.tokens for source, _ in pairs], [target for _, target in pairs]
         previous = self._padded([[self._runtime.vocabulary.start, *target[:-1]] for target in targets])
         outputs = self._decode(*self._encode(sources), previous, None, attention=True)
         scores = self._log_softmax(outputs.logits).gather(2, self._padded(targets)[..., None])[..., 0].cpu().numpy()
         states, shares = self._states(outputs), torch.stack(outputs.cross_attentions).mean(dim=(0, 2)).cpu().numpy()
         return [
             Forced(states[i, : len(target)], scores[i, : len(target)], shares[i, : len(target), : len(source)])
-            for i, (source, target) in enumerate(pairs)
+            for i, (source, target) in enumerate(zip(sources, targets, strict=True))
         ]
 
     def _encode(self, sources: Sequence[Sequence[int]]) -> tuple[torch.Tensor, torch.Tensor]:

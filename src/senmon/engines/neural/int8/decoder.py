@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from senmon.engines.neural.arrays import Floats, Indices, Ints
+from senmon.engines.neural.inputs import Input
 from senmon.engines.neural.int8.attention import Cache, Reach, attend, remember
 from senmon.engines.neural.int8.elementwise import ACTIVATIONS, activate, add_and_normalise
 from senmon.engines.neural.int8.output import exact_logits, predict
@@ -79,11 +80,11 @@ class Int8Decoder:
         tokens = self._source_lengths.sum()
         return bool(not tokens or (self._rows + 2 * len(self._waiting) < _STEP_ROWS and tokens < _SOURCE_TOKENS))
 
-    def encode(self, slot: int, source: Sequence[int]) -> None:
+    def encode(self, slot: int, source: Input) -> None:
         if slot >= len(self._source_lengths):
             self._source_entries = np.pad(self._source_entries, ((0, slot + 1), (0, 0)))
             self._source_lengths = np.pad(self._source_lengths, (0, slot + 1))
-        self._waiting[slot], self._source_lengths[slot] = source, len(source)
+        self._waiting[slot], self._source_lengths[slot] = source.tokens, len(source.tokens)
 
     def release(self, slot: int) -> None:
         self._owners[self._owners == slot] = _FREE
@@ -115,8 +116,8 @@ class Int8Decoder:
         logits -= self._totals[rows]
         return logits.clip(max=0)  # the denominator is partly estimated
 
-    def force(self, pairs: Sequence[tuple[Sequence[int], Sequence[int]]]) -> list[Forced]:
-        sources, targets = zip(*pairs, strict=True)
+    def force(self, pairs: Sequence[tuple[Input, Sequence[int]]]) -> list[Forced]:
+        sources, targets = [source.tokens for source, _ in pairs], [target for _, target in pairs]
         source_table = self._encode(sources, [_FORCED] * len(pairs))
         tokens, owners, positions, lengths = _packed(targets)
         entries = self._take(np.full(len(tokens), _FORCED, np.int32))
