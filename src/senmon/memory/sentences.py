@@ -13,12 +13,13 @@ _MOST_UNEVEN = 2.5  # how far a sentence's ratio of lengths may be from the whol
 
 def by_sentence(match: Match, text: str) -> list[Match]:
     """The match's sentences, each scored against `text`; or the match itself, if its sides do not run in step."""
-    pairs = _sentence_pairs(match.pair)
+    pairs = sentence_pairs(match.pair)
     return [Match(pair, similarity(pair.source.plain, text), match.domain) for pair in pairs] or [match]
 
 
 @lru_cache(maxsize=4096)
-def _sentence_pairs(pair: Pair) -> tuple[Pair, ...]:
+def sentence_pairs(pair: Pair) -> tuple[Pair, ...]:
+    """Empty unless the pair has several sentences, and its sides run in step."""
     if pair.source.codes or pair.target.codes:
         return ()
     source, target = pair.source.plain, pair.target.plain

@@ -163,7 +163,11 @@ def _runs_of_codes(flat: Flat) -> Iterator[StandIn]:
 
 def _match(pair: Pair, source: Source) -> tuple[str, str]:
     """A fuzzy match as the engine would have seen it, so that its stand-ins correspond to the sentence's."""
-    engine = source.setting.engine
+    return _renumbered(*with_stand_ins(pair, source.setting.engine), source)
+
+
+def with_stand_ins(pair: Pair, engine: Engine) -> tuple[str, str]:
+    """Both sides of a pair, with the same stand-in for each code and for what the engine cannot spell."""
     first = Flat.of(protect_unspellable(protect(pair.source, ()), engine))
     second = Flat.of(protect(pair.target, ()))
     own = list(enumerate(_runs_of_codes(first), 1))
@@ -177,7 +181,7 @@ def _match(pair: Pair, source: Source) -> tuple[str, str]:
     for number, run in unused:  # words that only the source side had to set aside
         target = target.replace(run.codes[0].raw, f"X{number}", 1) if run.codes[0].raw else target
     text = plainer(Rewrite(first.text, ((*run.span, f"X{number}") for number, run in own)).text, engine)
-    return _renumbered(text, target, source)
+    return text, target
 
 
 def _renumbered(text: str, target: str, source: Source) -> tuple[str, str]:
