@@ -3,7 +3,9 @@
 import re
 import unicodedata
 from collections.abc import Iterator, Mapping
+from enum import StrEnum
 from functools import cache, lru_cache
+from typing import NamedTuple
 
 from senmon.text.rules import Rules, WordClass
 
@@ -26,6 +28,34 @@ WORD = re.compile(
     """,
     re.VERBOSE,
 )
+
+
+class Kind(StrEnum):
+    NOUN = "noun"
+    VERB = "verb"
+    ADJECTIVE = "adjective"
+    CONTENT = "content"  # an adverb, or any content word in a language whose classes we cannot tell apart
+    PREFIX = "prefix"
+    SUFFIX = "suffix"
+    FUNCTION = "function"
+    NUMBER = "number"
+    SYMBOL = "symbol"
+
+
+_CONTENT = frozenset({Kind.NOUN, Kind.VERB, Kind.ADJECTIVE, Kind.CONTENT})
+
+
+class Word(NamedTuple):
+    start: int
+    end: int
+    text: str  # as written
+    lemma: str  # the form that a dictionary lists: battery, Pumpe, 読み込む
+    normal: str  # the lemma, folded, and the same for each spelling of it: サーバ and ｻｰﾊﾞｰ are サーバー
+    kind: Kind
+
+    @property
+    def is_content(self) -> bool:
+        return self.kind in _CONTENT
 
 
 def fold(word: str) -> str:
@@ -80,9 +110,10 @@ def umlaut_plurals(noun: str) -> set[str]:
 @cache
 def lemmas(language: str) -> Mapping[str, str]:
     """The base of each word form. German takes half a second to load, so ask only when rules cannot decide."""
+    from simplemma.strategies.dictionaries.dictionary_factory import SUPPORTED_LANGUAGES
     from simplemma.strategies.dictionaries.stream_dictionary_factory import StreamDictionaryFactory
 
-    return StreamDictionaryFactory().get_dictionary(language)
+    return StreamDictionaryFactory().get_dictionary(language) if language in SUPPORTED_LANGUAGES else {}
 
 
 def possible_bases(word: str, rules: Rules) -> tuple[str, ...]:

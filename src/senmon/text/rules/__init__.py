@@ -36,6 +36,7 @@ class Rules:
     function_words: frozenset[str]
     short_words: frozenset[str]
 
+    stop_words: frozenset[str]
     inflections: tuple[Inflection, ...]
     capitalised_nouns: bool
     capitalised_pronouns: frozenset[str]
