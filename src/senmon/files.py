@@ -11,10 +11,17 @@ from typing import BinaryIO
 
 import platformdirs
 
+TRAINED_MANIFEST = "senmon-trained.json"  # marks the folder of a model that was trained on a user's text
+
 
 def cache_folder() -> Path:
     """Where converted models and compiled kernels live. It holds nothing of a user's own text."""
     return Path(os.environ.get("SENMON_CACHE") or platformdirs.user_cache_path("senmon"))
+
+
+def conversions_folder(checkpoint: Path) -> Path:
+    """Those of a model that has learnt a user's text stay with it, and so are erased with it."""
+    return checkpoint / "converted" if (checkpoint / TRAINED_MANIFEST).exists() else cache_folder() / "models"
 
 
 @contextmanager

@@ -3,6 +3,7 @@
 import json
 import os
 import sqlite3
+import sys
 import threading
 import weakref
 from collections.abc import Container, Iterable, Iterator, Sequence
@@ -23,6 +24,7 @@ from senmon.workspace.rows import SELECT_ROWS, Kind, Row, Shelf, hashed, standin
 COMMON = "common"  # the domain whose terms always apply
 _PAGE = 2000  # rows a query: no read holds the file open for long, and none keeps a writer's text in the WAL
 _AMONG = "IN (SELECT value FROM json_each(?))"
+TALLY = "SELECT coalesce(max(id), 0), count(*) FROM entries WHERE shelf = ? AND id <= ?"
 
 
 @dataclass(frozen=True, slots=True)
@@ -178,6 +180,10 @@ class Store:
     def last_dated(self, shelf: Shelf) -> int:
         """When the newest of the pairs that have a date was approved, in microseconds."""
         return self._query("SELECT max(approved) FROM entries WHERE shelf = ? AND date != ''", shelf.id)[0][0] or 0
+
+    def tally(self, shelf: int, last: int = sys.maxsize) -> tuple[int, int]:
+        """The highest id of a shelf up to `last`, and the number of those entries."""
+        return next(iter(self._query(TALLY, shelf, last)), (0, 0))
 
     def rows_by_id(self, ids: Iterable[int]) -> list[Row]:
         return self._rows(f"WHERE entries.id {_AMONG}", json.dumps([int(number) for number in ids]))

@@ -20,10 +20,12 @@ from senmon.text.languages import base
 from senmon.workspace import database, exporting, forgetting, learning
 from senmon.workspace.artefacts import Artefacts
 from senmon.workspace.config import FILE_NAME, TEMPLATE, Config
+from senmon.workspace.engines import Engines
 from senmon.workspace.importing import Origin, Stage
 from senmon.workspace.learning import Summary
 from senmon.workspace.rows import Kind
 from senmon.workspace.store import Domain, Store
+from senmon.workspace.trained import Trained
 
 if TYPE_CHECKING:
     from senmon.workspace.indexes import Indexes
@@ -41,6 +43,8 @@ class Workspace:
             raise WorkspaceError(f"{self.path} is a file. A workspace is a folder.")
         self.store = Store(self.path / "senmon.db")
         self.artefacts = Artefacts(self.path / ".senmon", self.store)
+        self.trained = Trained(self.path / "trained", self.store)
+        self.engines = Engines(self.trained)
 
     @classmethod
     def find(cls, explicit: Path | None = None) -> Self:
