@@ -1,0 +1,1 @@
+"""N-gram language models, and what they tell about corpora."""
