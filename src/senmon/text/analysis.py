@@ -5,7 +5,7 @@ from functools import lru_cache
 
 from senmon.text import japanese
 from senmon.text.rules import Rules, rules_for
-from senmon.text.words import WORD, Kind, Word, fold, lemmas
+from senmon.text.words import WORD, Kind, Word, fold, forms_of, lemmas
 
 _LONGEST_WORD = 64
 
@@ -47,4 +47,9 @@ def _lemma(written: str, rules: Rules) -> str:
         return written
     dictionary, lower = lemmas(rules.language), written.lower()
     first, second = (written, lower) if rules.capitalised_nouns else (lower, written)
-    return dictionary.get(first) or dictionary.get(second) or written
+    form = first if first in dictionary else second
+    lemma = dictionary.get(form, written)
+    # The dictionary has one reading for each form, and takes Pumpe for a case of Pump. Its plural shows otherwise.
+    plurals = forms_of(form, rules, is_last=True, may_be_verb=False) if lemma not in (form, written) else ()
+    is_lemma = any(dictionary.get(form[0] + plural[1:]) == form for plural in plurals)
+    return form if is_lemma else lemma

@@ -58,9 +58,11 @@ def _morphemes(text: str, unit: Unit) -> Iterator[Word]:
         for morpheme in tokeniser.tokenize(piece[0]):
             start, end = offset + morpheme.begin(), offset + morpheme.end()
             if (written := text[start:end]).strip():
-                normal = morpheme.normalized_form()
+                lemma, normal = morpheme.dictionary_form(), morpheme.normalized_form()
+                if (folded := fold(written)).isascii():  # Sudachi takes "file" for a spelling of ファイル
+                    lemma, normal = written, folded
                 kind = Kind.FUNCTION if normal in _GRAMMATICAL else _kind(morpheme.part_of_speech_id())
-                yield Word(start, end, written, morpheme.dictionary_form(), normal.lower(), kind)
+                yield Word(start, end, written, lemma, normal.lower(), kind)
 
 
 def _script_runs(text: str) -> Iterator[Word]:

@@ -37,6 +37,7 @@ class Rules:
     short_words: frozenset[str]
 
     stop_words: frozenset[str]
+    term_joiners: frozenset[str]
     inflections: tuple[Inflection, ...]
     capitalised_nouns: bool
     capitalised_pronouns: frozenset[str]
