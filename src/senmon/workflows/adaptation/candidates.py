@@ -1,0 +1,104 @@
+"""Carrying out a scheme: one run of training, and the results that can be made from it."""
+
+import json
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import Any
+
+from senmon.engines.neural import hub
+from senmon.engines.neural.adapter import GENERAL, Adapter
+from senmon.engines.neural.averaging import average
+from senmon.engines.neural.layout import read_config
+from senmon.engines.neural.training.processes import is_first, wait_for_all
+from senmon.engines.neural.training.recipe import Part, Recipe, Record
+from senmon.errors import UsageError
+from senmon.files import atomic_file, atomic_folder
+from senmon.workflows.adaptation.corpus import corpus_for
+from senmon.workflows.adaptation.plan import Candidate, Material
+from senmon.workflows.adaptation.scheme import Scheme
+
+_BLEND_SHARES = 0.7, 0.5, 0.85  # of the result, the most promising first
+_JUDGING = 0.25  # the share of the budget that judging blends may take, though one is always tried
+_LEAST_TRAINING = 0.25  # the share of the budget that is trained for, however long the rest takes
+_TIED = frozenset({Part.EMBEDDINGS, Part.OUTPUT})
+
+
+def candidates(scheme: Scheme, label: str, material: Material) -> list[Candidate]:
+    shares = _blend_shares(scheme, material)
+    plain = [] if scheme.blend_share else [material.work / "trained"]
+    judging = (len(plain) + len(shares) - 1) * material.judging_seconds
+    record = _train(scheme, material, judging)
+    tag = material.domain if scheme.tags else GENERAL
+    return [
+        *(Candidate(folder, f"{label} (unmixed)" if shares else label, record, tag) for folder in plain),
+        *(
+            Candidate(_blended(scheme, material, share), f"{label} ({share:.0%})" if plain else label, record, tag)
+            for share in shares
+        ),
+    ]
+
+
+def _train(scheme: Scheme, material: Material, judging: float) -> Record:
+    from senmon.engines.neural.training.loop import train
+
+    budget, work, output = material.budget, material.work, material.work / "trained"
+    began, recipe = budget.clock(), _recipe(scheme, material)
+    corpus = corpus_for(scheme, material, recipe.terms)
+    # The first sitting's time counts, since a later one finds the slowest part done.
+    preparing = _noted(work / "prepared.json", budget.clock() - began)
+    if (finished := work / "record.json").exists():
+        return Record(**json.loads(finished.read_bytes()) | {"resumed": True})
+    seconds = max(budget.seconds - preparing - judging, budget.seconds * _LEAST_TRAINING)
+    output.mkdir(exist_ok=True)
+    record = train(material.leg, corpus, recipe, replace(budget, seconds=seconds), work, output, material.start)
+    return Record(**_noted(finished, asdict(record)))
+
+
+def _recipe(scheme: Scheme, material: Material) -> Recipe:
+    recipe, checkpoint = scheme.recipe, hub.locate(material.leg.model)
+    if scheme.frozen & _TIED and read_config(checkpoint).get("tie_word_embeddings", True):
+        recipe = replace(recipe, parts=recipe.parts - _TIED)
+        if not recipe.parts:
+            raise UsageError(
+                f"The embeddings and the output layer of {material.leg.model} are one matrix, so freezing either "
+                "freezes both, and nothing is left to train. Freeze fewer parts."
+            )
+    earlier = Adapter.load(material.start or checkpoint)
+    if earlier and earlier.terms and not recipe.terms:  # or the model would unlearn how to read them
+        recipe = replace(recipe, terms=earlier.terms, pointer="gate" in earlier.weights)
+    return recipe
+
+
+def _blend_shares(scheme: Scheme, material: Material) -> tuple[float, ...]:
+    if not scheme.blend:
+        return ()
+    if scheme.blend_share:
+        return (scheme.blend_share,)
+    affordable = int(_JUDGING * material.budget.seconds / max(material.judging_seconds, 1e-3))
+    return _BLEND_SHARES[: max(affordable, 1)]
+
+
+def _blended(scheme: Scheme, material: Material, share: float) -> Path:
+    folder = material.work / f"{scheme.blend}-{share}"
+    if is_first() and not folder.exists():
+        with atomic_folder(folder) as draft:
+            blend(scheme, hub.locate(material.leg.model), material.work / "trained", share, draft, material.start)
+    wait_for_all()
+    return folder
+
+
+def blend(scheme: Scheme, checkpoint: Path, trained: Path, share: float, output: Path, start: Path | None) -> None:
+    """Write a mixture that has `share` of a result, and the rest of the model that it was trained from."""
+    if scheme.blend == "averaged":
+        average(checkpoint, trained, share, output, start)
+    else:
+        replace(Adapter.load(trained) or Adapter(), share=share).save(output)
+
+
+def _noted(path: Path, value: Any) -> Any:
+    """The value that was first written there, which is then the same for every process and every sitting."""
+    if is_first() and not path.exists():
+        with atomic_file(path) as stream:
+            stream.write(json.dumps(value).encode())
+    wait_for_all()
+    return json.loads(path.read_bytes())
