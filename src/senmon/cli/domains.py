@@ -10,6 +10,7 @@ from senmon.cli.learn import counted
 
 Name = Annotated[str, typer.Argument(metavar="DOMAIN")]
 
+_SHOWN_OF_ADAPTATIONS = "source", "target", "method", "base", "date", "scores"
 _HOW_TO_EXPORT = {
     "pair": "Export them to .tmx or .tsv.",
     "term": "Export them to .tbx, or add --glossary.",
@@ -19,12 +20,18 @@ _HOW_TO_EXPORT = {
 
 def domains(context: typer.Context, as_json: options.Json = False) -> None:
     """List the domains and what they hold."""
+    from senmon.workspace.store import COMMON, Domain
+
     workspace = options.workspace_of(context)
     _ = workspace.config  # a broken senmon.toml shows here first
     found = workspace.domains()
     if not found:
         console.tell(f"There are no domains in {workspace.path}. Add one with `senmon learn`.")
+    if found and all(domain.name != COMMON for domain in found) and workspace.adaptations.of(COMMON):
+        found.append(Domain(COMMON, False, {}, {}, {}, []))
     for domain in found:
+        stack = workspace.adaptations.of(domain.name)
+        active = list({(each.source, each.target, each.fingerprint): each for each in reversed(stack)}.values())
         counts = {
             pair: {"pair": domain.pairs.get(pair, 0), "term": domain.terms.get(pair, 0)}
             for pair in sorted({*domain.pairs, *domain.terms})
@@ -32,14 +39,18 @@ def domains(context: typer.Context, as_json: options.Json = False) -> None:
         if as_json:
             languages = [{"source": pair[0], "target": pair[1], "entries": count} for pair, count in counts.items()]
             fields = {"languages": languages, "examples": domain.examples, "origins": domain.origins}
-            console.print_json({"name": domain.name, "private": domain.private, **fields})
+            adapted = [{name: getattr(each, name) for name in _SHOWN_OF_ADAPTATIONS} for each in active]
+            console.print_json({"name": domain.name, "private": domain.private, **fields, "adapted": adapted})
             continue
         print(f"{domain.name}{' (private)' if domain.private else ''}")
         for pair, entries in counts.items():
             print(f"  {' → '.join(pair)}: {counted(entries)}")
         for language, count in domain.examples.items():
             print(f"  {language}: {counted({'example': count})}")
-        print(f"  from {', '.join(domain.origins)}" if domain.origins else "  empty")
+        for each in active:
+            print(f"  {each.source} → {each.target}: adapted on {each.date[:10]} by {each.method}, on {each.base}")
+        if domain.origins or not active:
+            print(f"  from {', '.join(domain.origins)}" if domain.origins else "  empty")
 
 
 def export(
@@ -69,5 +80,8 @@ def forget(
     ] = None,
 ) -> None:
     """Erase a domain, and everything derived from it."""
-    removed = options.workspace_of(context).forget(domain, origin)
+    erased: list[str] = []
+    removed = options.workspace_of(context).forget(domain, origin, erased=erased)
     print(f"Forgot {origin or 'all'} of {domain}: {removed:,} {'entry' if removed == 1 else 'entries'}.")
+    for model in erased:
+        print(f"Erased {model}, which was trained on them.")

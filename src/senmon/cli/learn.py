@@ -47,6 +47,8 @@ def learn(
             f"warning: {name} looks misaligned: its targets' lengths do not follow its sources'. "
             f"Check it, and remove it with `senmon forget {summary.domain} --origin {name}` if so."
         )
+    for label in summary.withdrawn:
+        console.tell(f"Erased the adaptation of {label}, which was trained on {summary.domain} too. Adapt again.")
     if as_json:
         console.print_json(summary.to_json())
     elif not files and not glossary and not aligned:

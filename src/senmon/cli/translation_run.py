@@ -17,6 +17,7 @@ from senmon.documents.formats import is_binary
 from senmon.engines.pivot import THROUGH
 from senmon.errors import InputError, UsageError
 from senmon.pipeline.results import Notice, Translation
+from senmon.pipeline.roster import SKIPPED
 from senmon.pipeline.translator import Translator
 from senmon.workflows.findings import Remark, Row
 from senmon.workflows.outputs import check_outputs, open_output
@@ -46,6 +47,7 @@ class Run:
     _report: "Report | None" = None
     _translators: list[Translator] = field(default_factory=list)
     _pivots: set[str] = field(default_factory=set)
+    _skipped: set[Notice] = field(default_factory=set)
 
     @property
     def _names_folder(self) -> bool:
@@ -146,6 +148,10 @@ class Run:
             console.tell(f"note: no one model has this language pair, so two translate in turn: {engine}.")
         place = ", ".join(filter(None, (finding.file, finding.place)))
         for notice in finding.translation.warnings if isinstance(finding, Row) else [finding.notice]:
+            if notice in self._skipped:
+                continue
+            if notice.code == SKIPPED:  # every segment of the domain has it
+                self._skipped.add(notice)
             self.warnings += 1
             console.tell(f"warning: {place}: [{notice.code}] {notice.message}")
 

@@ -73,7 +73,8 @@ class Domains:
             return Choice()
         if not self._workspace:
             raise UsageError(f"The domain {wish!r} needs a workspace. Give the Translator one.")
-        names = tuple(self._workspace.store.domain(name.strip()).name for name in wish.split(","))
+        store = self._workspace.store  # `adapt common` may have made a model although `common` holds nothing
+        names = tuple(name if name == COMMON else store.domain(name).name for name in map(str.strip, wish.split(",")))
         return Choice(names[0], None, names, names)
 
 

@@ -84,7 +84,8 @@ def _harmless(changes: Sequence[_Change], source: Source, general: Draft) -> Job
     changes = [change for change in changes if not change.words <= set(words(change.match.source.plain))]
     if not changes:
         return []
-    answers = yield [(source.setting.engine, Sentence(change.match.source.plain)) for change in changes]
+    engine, variant = source.setting.engine, source.setting.variant
+    answers = yield [(engine, Sentence(change.match.source.plain, variant=variant)) for change in changes]
     plain, harmless = _words(general.flat.text), []
     for change, hypotheses in zip(changes, answers, strict=True):
         before = _words(hypotheses[0].text) if hypotheses else []

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
-from senmon.engines.engine import Engine, SearchOptions
+from senmon.engines.engine import SearchOptions
 from senmon.errors import InputError
 from senmon.glossary.matching import Glossary, Occurrence, find_terms
 from senmon.glossary.verification import Verdict, verify
@@ -14,6 +14,7 @@ from senmon.pipeline.prepare import Setting
 from senmon.pipeline.protection import protect, with_terms_whole
 from senmon.pipeline.recall import Query, Recall
 from senmon.pipeline.results import MemoryMatch, Notice, Request, Translation
+from senmon.pipeline.roster import Served
 from senmon.pipeline.rounds import Job, run, together
 from senmon.pipeline.segments import Cut, cut
 from senmon.pipeline.sentences import translate_sentence
@@ -34,7 +35,7 @@ class _Piece:
     text: Markup
     approved: Markup | None = None
     matches: list[Match] = field(default_factory=list)
-    engine: Engine | None = None  # set if it was needed
+    engine: Served | None = None  # set if it was needed
 
 
 @dataclass(slots=True)
@@ -53,7 +54,7 @@ class Pipeline:
     source: str
     target: str
     recall: Recall
-    engine_for: Callable[[str | None], Engine]  # by domain; asked only when a sentence needs it
+    engine_for: Callable[[Choice], Served]  # asked only when a sentence needs it
     options: SearchOptions
 
     def translate(self, segments: Sequence[Segment]) -> list[Translation]:
@@ -115,8 +116,8 @@ class Pipeline:
         text = Flat.of(piece.text).text
         if not has_words(text) and not any(term.source and term.targets for term in find_terms(glossaries, text)):
             return Outcome([piece.text], [], [])
-        piece.engine = self.engine_for(segment.choice.domain)
-        setting = Setting(self.source, self.target, piece.engine, glossaries, self.options.n_best)
+        served = piece.engine = self.engine_for(segment.choice)
+        setting = Setting(self.source, self.target, served.engine, glossaries, self.options.n_best, served.variant)
         return (yield from translate_sentence(piece.text, setting, [match.pair for match in piece.matches], phrases))
 
     def _with_phrases(self, segment: Segment, outcomes: list[Outcome], phrases: list[Occurrence]) -> Job[Outcome]:
@@ -152,7 +153,7 @@ class Pipeline:
         return combined(outcomes, whole)
 
     def _translation(self, segment: Segment, whole: Outcome) -> Translation:
-        engines = [piece.engine.name for piece in segment.pieces if piece.engine]
+        engines = [piece.engine for piece in segment.pieces if piece.engine]
         is_recalled = any(piece.approved for piece in segment.pieces)
         texts = list(dict.fromkeys(map(str, whole.options)))
         matches = [
@@ -165,10 +166,10 @@ class Pipeline:
             text=texts[0],
             domain=segment.choice.domain,
             confidence=segment.choice.confidence,
-            engine=engines[0] if engines else MEMORY if is_recalled else COPY,
+            engine=engines[0].name if engines else MEMORY if is_recalled else COPY,
             alternatives=texts[1 : self.options.n_best],
             terms=whole.terms,
             matches=list(dict.fromkeys(matches)),
-            warnings=[*segment.warnings, *dict.fromkeys(whole.warnings)],
+            warnings=[*segment.warnings, *(engines[0].notices if engines else ()), *dict.fromkeys(whole.warnings)],
             markup=whole.options[0],
         )

@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from functools import cache
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -13,13 +12,15 @@ from senmon.errors import LanguageError, UsageError, WorkspaceError
 from senmon.exchange.reading import read_terms
 from senmon.glossary.matching import Glossary
 from senmon.glossary.terms import Term
-from senmon.pipeline.choosing import engine_for, settle_languages
+from senmon.pipeline.choosing import settle_languages
 from senmon.pipeline.domains import AUTO, Choice, Domains
 from senmon.pipeline.pipeline import Pipeline, Segment
 from senmon.pipeline.recall import MODES, Recall
 from senmon.pipeline.results import Request, Translation
+from senmon.pipeline.roster import Roster
 from senmon.text.languages import normalise, serves
 from senmon.text.limits import within_limits
+from senmon.workspace.adaptations import Adaptation
 from senmon.workspace.workspace import Workspace
 
 # For each thread. A batch ends on a few slow steps, so large ones are faster, but their results come later.
@@ -33,6 +34,7 @@ class Translator:
 
     `domain` is `auto`, `none`, or names joined by commas. `glossary` is a file or terms, which always apply. `memory`
     is `full`, `exact` (no fuzzy matches) or `off`, and `exclude` holds the ids of stored pairs to treat as absent.
+    `adapted=False` leaves out what `adapt` has made; a list of adaptations serves in place of the workspace's.
     """
 
     def __init__(
@@ -51,20 +53,25 @@ class Translator:
         runtime: str = "auto",
         memory: str = "full",
         exclude: Collection[int] = (),
+        adapted: bool | Sequence[Adaptation] = True,
     ) -> None:
         if isinstance(engine, str):
-            raise WorkspaceError(f"The workspace has no engine named {engine!r}. For a pretrained model, use --model.")
+            if model:
+                raise UsageError("--engine and --model both name what translates. Give one of them.")
+            if not workspace:
+                raise WorkspaceError(f"The engine {engine!r} needs a workspace. For a pretrained model, use model=.")
+            model, engine = workspace.engines.get(engine).name, None
         if memory not in MODES:
             raise UsageError(f"memory is {memory!r}. It must be one of {', '.join(MODES)}.")
         self.source, self.target = (None if code is None else normalise(code) for code in (source, target))
         self._workspace, self._model, self._engine = workspace, os.fspath(model) if model else None, engine
         self._domain, self._glossary, self._runtime = domain, glossary, runtime
-        self._memory, self._exclude = memory, exclude
+        self._memory, self._exclude, self._adapted = memory, exclude, adapted
         self._options = SearchOptions(
             max(beam, n_best) if beam > 0 else beam, n_best, default_threads() if threads is None else threads
         )
         self.skipped_terms: list[Skip] = []  # the rows of a glossary file that could not be used
-        self._settled: tuple[Pipeline, Domains, Glossary] | None = None
+        self._settled: tuple[Pipeline, Domains, Glossary, Roster] | None = None
         if self.source and self.target:
             self._settle(())
 
@@ -116,7 +123,8 @@ class Translator:
     def _segments(self, requests: Sequence[Request], is_document: bool) -> list[Segment]:
         sources = [within_limits(request.source) for request in requests]
         texts = [source.plain for source in sources]
-        pipeline, domains, given = self._settle(texts)
+        pipeline, domains, given, roster = self._settle(texts)
+        roster.refresh()
         choices = domains.choose(requests, texts, self._domain, is_document)
 
         def glossaries(request: Request, choice: Choice) -> list[Glossary]:
@@ -129,7 +137,7 @@ class Translator:
             for request, source, choice in zip(requests, sources, choices, strict=True)
         ]
 
-    def _settle(self, texts: Iterable[str]) -> tuple[Pipeline, Domains, Glossary]:
+    def _settle(self, texts: Iterable[str]) -> tuple[Pipeline, Domains, Glossary, Roster]:
         """All that depends on the languages, which the first texts may have to reveal."""
         if not self._settled:
             workspace = self._workspace
@@ -138,16 +146,12 @@ class Translator:
                 raise LanguageError(f"The source and the target are both {source}. Check --from and --to.")
             if workspace:
                 workspace.config  # noqa: B018 (a broken senmon.toml is reported even if the memory has every line)
-
-            @cache
-            def engine(domain: str | None) -> Engine:
-                return self._engine or engine_for(workspace, source, target, domain, self._model, self._runtime)
-
+            roster = Roster(workspace, source, target, self._engine or self._model, self._runtime, self._adapted)
             recall = Recall(workspace, source, target, self._memory, self._exclude)
-            pipeline = Pipeline(source, target, recall, engine, self._options)
+            pipeline = Pipeline(source, target, recall, roster.serving, self._options)
             given = Glossary(self._read_glossary(source, target), source, target)
             self.source, self.target = source, target
-            self._settled = pipeline, Domains(workspace, source, target), given
+            self._settled = pipeline, Domains(workspace, source, target), given, roster
         return self._settled
 
     def _read_glossary(self, source: str, target: str) -> list[Term]:

@@ -15,7 +15,7 @@ TEMPLATE = """\
 # This file marks a senmon workspace. Everything in it is optional.
 #
 # [models]
-# en-de = "google-t5/t5-small"    # a hub name or a folder
+# en-de = "google-t5/t5-small"    # a hub name, a folder, or an engine that you trained
 #
 # [domains.patents.models]
 # en-de = "models/patents"        # routing to this domain switches the model too

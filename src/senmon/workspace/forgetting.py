@@ -7,14 +7,20 @@ from contextlib import closing
 from pathlib import Path, PurePosixPath
 
 from senmon.errors import WorkspaceError
-from senmon.workspace import database
+from senmon.workspace import adaptations, database
 from senmon.workspace.artefacts import Artefacts
+from senmon.workspace.trained import Model, Trained
 
 _AMONG = "IN (SELECT value FROM json_each(?1))"
 
 
-def forget(path: Path, artefacts: Artefacts, domain: str, file: tuple[str, str] | None) -> int:
-    """Remove a domain, or what only one file gave it, and count the entries. `file` is as typed, and as stored."""
+def forget(
+    path: Path, artefacts: Artefacts, trained: Trained, domain: str, file: tuple[str, str] | None
+) -> tuple[int, list[Model]]:
+    """Remove a domain, or what only one file gave it. `file` is as typed, and as stored.
+
+    Returns the number of entries, and the models that were trained on any of them.
+    """
     with closing(database.connect(path, "mode=rw")) as connection:
         connection.executescript("PRAGMA secure_delete = ON; PRAGMA cache_size = -300000")
         with database.transaction(connection):
@@ -26,6 +32,7 @@ def forget(path: Path, artefacts: Artefacts, domain: str, file: tuple[str, str] 
             numbers = _origins_of(origins, *file, domain) if file else [row[0] for row in origins]
             artefacts.erase()  # first as well, so that a kill cannot leave text that no command would remove
             removed = _remove_origins(connection, numbers)
+            models = trained.erase_forgotten(connection)
             # A private domain outlives its last file, or the next one would be learnt as shared.
             connection.execute(
                 "DELETE FROM domains WHERE name = ? AND NOT (private AND ?) AND id NOT IN (SELECT domain FROM origins)",
@@ -33,11 +40,18 @@ def forget(path: Path, artefacts: Artefacts, domain: str, file: tuple[str, str] 
             )
             connection.execute("UPDATE state SET revision = ?1, epoch = ?1", [database.next_revision(connection)])
         artefacts.erase()
+        models += trained.erase_forgotten(connection)
         # Pages keep stale copies of rows that once moved, and so does the log.
         connection.execute("VACUUM")
         if not database.patiently(lambda: not connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]):
             raise WorkspaceError(f"{path}-wal may hold the forgotten text until the program that reads it is closed.")
-    return removed
+    return removed, models
+
+
+def described(model: Model) -> str:
+    if model.group == adaptations.GROUP:
+        return f"the adaptation of {adaptations.adaptation_of(model).label}"
+    return f"the engine {model.name}"
 
 
 def withdraw_claims(connection: sqlite3.Connection, origin: int, entries: Sequence[int]) -> None:

@@ -42,6 +42,7 @@ class Summary:
     skip_reasons: Counter[str] = field(default_factory=Counter)  # all of them
     languages: list[tuple[str, str]] = field(default_factory=list)  # examples have an empty target
     misaligned: list[str] = field(default_factory=list)  # files whose targets seem not to belong to their sources
+    withdrawn: list[str] = field(default_factory=list)  # adaptations that had pooled a domain which is now private
     created: Path | None = None  # the workspace, if this was its first write
 
     def keep_account(self, entries: Iterable[Entry], name: str) -> Iterator[Storable]:

@@ -72,6 +72,11 @@ class Trained:
         """Those of unfinished runs too."""
         return sorted({manifest.parent.parent.name for manifest in self.folder.glob(f"{group}/*/*/{TRAINED_MANIFEST}")})
 
+    def listing(self) -> list[Path]:
+        """Changes whenever a result appears or goes. It reads no file, so it can be asked before every batch."""
+        named = (folder for group in _within(self.folder) for folder in _within(group))
+        return [version for folder in named for version in _within(folder) if version.name.isdigit()]
+
     def versions(self, group: str, name: str) -> list[Model]:
         """Oldest first. One whose entries are no longer all in the store counts as gone."""
         found = (_read(folder) for folder in _within(self.folder / group / name) if folder.name.isdigit())

@@ -18,6 +18,7 @@ from senmon.memory.exact import parse_pair
 from senmon.memory.pairs import Pair
 from senmon.text.languages import base
 from senmon.workspace import database, exporting, forgetting, learning
+from senmon.workspace.adaptations import Adaptations
 from senmon.workspace.artefacts import Artefacts
 from senmon.workspace.config import FILE_NAME, TEMPLATE, Config
 from senmon.workspace.engines import Engines
@@ -45,6 +46,7 @@ class Workspace:
         self.artefacts = Artefacts(self.path / ".senmon", self.store)
         self.trained = Trained(self.path / "trained", self.store)
         self.engines = Engines(self.trained)
+        self.adaptations = Adaptations(self.trained)
 
     @classmethod
     def find(cls, explicit: Path | None = None) -> Self:
@@ -150,12 +152,17 @@ class Workspace:
         """Write a domain's pairs, or with `glossary` its terms, in the format of the file's suffix."""
         return exporting.export(self.store, domain, Path(path), reading.languages_of(source, target), glossary)
 
-    def forget(self, domain: str, origin: File | None = None) -> int:
-        """Erase a domain, or what only one file gave it, and everything derived. Returns the number of entries."""
+    def forget(self, domain: str, origin: File | None = None, *, erased: list[str] | None = None) -> int:
+        """Erase a domain, or what only one file gave it, and everything derived. Returns the number of entries.
+
+        The adaptations and engines that were trained on those entries go too, and are described in `erased`.
+        """
         self.store.domain(domain)
         file = None if origin is None else (_printable(Path(origin)), self._origin(Path(origin)).path)
         with database.explained(self.store.path), progress.task(f"Erasing {domain}"):
-            removed = forgetting.forget(self.store.path, self.artefacts, domain, file)
+            removed, models = forgetting.forget(self.store.path, self.artefacts, self.trained, domain, file)
+        if erased is not None:
+            erased += dict.fromkeys(map(forgetting.described, models))
         self._prepare_shared()
         return removed
 
@@ -171,6 +178,8 @@ class Workspace:
             summary.created = self._create()
             with progress.task("Storing"):
                 stage.merge_into(self.store.path, summary, private)
+        if private:
+            summary.withdrawn = list(dict.fromkeys(each.label for each in self.adaptations.withdraw()))
         for source, target in summary.languages:
             self.prepare(source, target, domain)
         if private:
