@@ -37,8 +37,8 @@ def evaluate(
 
     workspace = workspace_of(context)
     beam = beam or options.DEFAULT_BEAM
-    translator = partial(Translator, workspace, model=model, engine=engine, beam=beam, threads=threads, runtime=runtime)
-    evaluation = workflow.evaluate(workspace, file, translator, source, target, domain, glossary or ())
+    translator = partial(Translator, workspace, model=model, beam=beam, threads=threads, runtime=runtime)
+    evaluation = workflow.evaluate(workspace, file, translator, source, target, domain, glossary or (), engine)
     for notice in evaluation.notices:
         console.tell(f"warning: {file or 'the memory'}: [{notice.code}] {notice.message}")
     if as_json:
@@ -48,7 +48,9 @@ def evaluate(
 
 
 def _print_table(evaluation: "Evaluation") -> None:
-    from senmon.metrics.scoring import NAMES
+    from senmon.metrics import scoring, wat
+
+    names = scoring.NAMES | wat.NAMES
 
     def row(label: str, general: object, ours: object, rest: str = "") -> None:
         print(f"{label:<24}{general:>10}{ours:>11}{rest}")
@@ -58,7 +60,7 @@ def _print_table(evaluation: "Evaluation") -> None:
     print(f"{evaluation.segments} segments from {evaluation.source} to {evaluation.target}{origin}\n")
     row("", "General", "Workspace", f"{'Change':>9}{'95% interval':>20}{'p':>8}")
     for name, change in evaluation.differences.items():
-        label = NAMES[name] + " (lower is better)" * (name == "ter")
+        label = names[name] + " (lower is better)" * (name == "ter")
         interval = f"{change.low:+.2f} to {change.high:+.2f}"
         significance = f"{change.value:+9.2f}{interval:>20}{change.p_value:8.3f}"
         row(label, f"{general.scores[name].value:.2f}", f"{ours.scores[name].value:.2f}", significance)
@@ -71,5 +73,7 @@ def _print_table(evaluation: "Evaluation") -> None:
     if evaluation.routing_accuracy is not None:
         row("Routed rightly", "", f"{evaluation.routing_accuracy:.1f}%")
     print()
-    for name, score in ours.scores.items():
-        print(f"{NAMES[name]:<6}{score.signature}")
+    for label, results in ("General", general), ("Workspace", ours):
+        print(f"{label:<11}{', '.join(results.engines) or 'needed no engine'}")
+    for name, label in scoring.NAMES.items():
+        print(f"{label:<11}{ours.scores[name].signature}")

@@ -31,7 +31,7 @@ class Scorer:
     """BLEU, chrF, TER and RIBES for one target language."""
 
     def __init__(self, language: str) -> None:
-        language = languages.base(languages.normalise(language))
+        self.language = language = languages.base(languages.normalise(language))
         try:
             self._bleu = BLEU(trg_lang=language, force=True)
         except RuntimeError as error:  # how sacreBLEU says that MeCab is not installed
@@ -55,7 +55,15 @@ class Scorer:
                 advance(1)
         scores = {name: _sacrebleu_score(metric, rows[name]) for name, metric in self._metrics.items()}
         signature = f"nrefs:{len(references)}|case:lc|tok:{self._bleu.tokenizer_signature}|alpha:{ALPHA}|beta:{BETA}"
-        return scores | {"ribes": Score(np.array(rows["ribes"]), _mean_percentage, signature)}
+        return scores | {"ribes": Score(np.array(rows["ribes"]), mean_percentage, signature)}
+
+    def bleu(self, hypotheses: Sequence[str], references: Sequence[str]) -> Score:
+        """BLEU alone, which takes a small part of the time."""
+        return _sacrebleu_score(self._bleu, self._bleu._extract_corpus_statistics(hypotheses, [references]))
+
+    def chrf(self, hypotheses: Sequence[str], references: Sequence[str]) -> Score:
+        metric = self._metrics["chrf"]
+        return _sacrebleu_score(metric, metric._extract_corpus_statistics(hypotheses, [references]))
 
     def _ribes_statistics(self, hypothesis: str, references: Sequence[str]) -> list[float]:
         """The best score and a count of one. A segment with only empty references does not count."""
@@ -71,6 +79,6 @@ def _sacrebleu_score(metric: Metric, rows: list[list[float]]) -> Score:
     return Score(np.array(rows, dtype=np.float64), formula, str(metric.get_signature()))
 
 
-def _mean_percentage(totals: list[float]) -> float:
+def mean_percentage(totals: list[float]) -> float:
     total, count = totals
     return 100 * total / count if count else 0.0

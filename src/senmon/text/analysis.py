@@ -51,5 +51,5 @@ def _lemma(written: str, rules: Rules) -> str:
     lemma = dictionary.get(form, written)
     # The dictionary has one reading for each form, and takes Pumpe for a case of Pump. Its plural shows otherwise.
     plurals = forms_of(form, rules, is_last=True, may_be_verb=False) if lemma not in (form, written) else ()
-    is_lemma = any(dictionary.get(form[0] + plural[1:]) == form for plural in plurals)
+    is_lemma = any(dictionary.get(form[0] + plural[1:]) == form for plural in plurals if plural[-2:] != "ns")
     return form if is_lemma else lemma

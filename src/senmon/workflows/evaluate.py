@@ -4,17 +4,20 @@ import time
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict, dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from senmon import progress
-from senmon.errors import UsageError
+from senmon.errors import LanguageError, ModelError, UsageError
 from senmon.exchange.plausibility import look_misaligned
 from senmon.glossary.matching import Occurrence
-from senmon.glossary.terms import Term
+from senmon.glossary.terms import Status, Term
 from senmon.glossary.verification import verify
+from senmon.metrics import wat
 from senmon.metrics.bootstrap import Difference, paired_bootstrap
 from senmon.metrics.scoring import Score, Scorer
+from senmon.pipeline.pipeline import COPY, MEMORY
 from senmon.pipeline.results import Notice, Request, Translation
 from senmon.pipeline.translator import Translator
 from senmon.text.languages import normalise, serves
@@ -30,7 +33,8 @@ _WARM_UP = 8  # segments; loading the model, the index and the router is no part
 class Results:
     """One system's."""
 
-    scores: dict[str, Score]
+    scores: dict[str, Score]  # with those of WAT, if the test set has terms
+    engines: list[str]
     terms_met: int
     segments_with_warnings: int
     warnings: dict[str, int]  # by code
@@ -38,7 +42,7 @@ class Results:
 
     def to_json(self) -> dict[str, Any]:
         counts = {name: getattr(self, name) for name in self.__slots__ if name != "scores"}
-        return {name: score.value for name, score in self.scores.items()} | counts
+        return dict.fromkeys(wat.NAMES) | {name: score.value for name, score in self.scores.items()} | counts
 
 
 @dataclass(frozen=True, slots=True)
@@ -74,29 +78,47 @@ def evaluate(
     target: str | None = None,
     domain: str = "auto",
     glossary: Sequence[Term] | Path = (),
+    engine: str | None = None,
 ) -> Evaluation:
-    """Evaluate on a file, or on pairs held out of the memory. `translator_for` takes `Translator`'s keywords."""
+    """Evaluate on a file, or on pairs held out of the memory. `translator_for` takes `Translator`'s keywords.
+
+    `engine` names a trained engine, which takes the general one's place on the workspace's side only.
+    """
     domains = _domains_in_use(workspace, domain)
     tests = _test_set(workspace, file, source and normalise(source), target and normalise(target), domains)
     requests = [item.request for item in tests.items]
-    ours = translator_for(
+    with_engine = partial(translator_for, engine=engine, model=None) if engine else translator_for
+    ours = with_engine(
         source=tests.source, target=tests.target, domain=domain, glossary=glossary, exclude=tests.excluded
     )
     ours.translate_batch(requests[:_WARM_UP])
     assert ours.source and ours.target  # the first batch settles them, or raises
     source, target, scorer = ours.source, ours.target, Scorer(ours.target)
-    general = translator_for(source=source, target=target, domain="none")
     bare = [Request(request.source) for request in requests]
-    general.translate_batch(bare[:_WARM_UP])
+    notices = []
+    try:
+        general = _without_data(translator_for, source, target, bare)
+    except (LanguageError, ModelError) as error:
+        if not engine:
+            raise
+        general = _without_data(with_engine, source, target, bare)
+        message = f"{engine} is compared with itself without the workspace's data, for want of a general model. {error}"
+        notices.append(Notice("no-general-engine", message))
 
     translations, seconds = _timed(ours, requests, "Translating with the workspace")
     plain, plain_seconds = _timed(general, bare, "Translating with the general engine")
     references = [item.reference for item in tests.items]
+    constraints = list(map(_constraints, requests, translations))
 
     def results(found: list[Translation], terms_met: int, seconds: float) -> Results:
-        scores = scorer.score([each.text for each in found], references)
+        texts = [each.text for each in found]
+        scores = scorer.score(texts, references)
+        if any(constraints):
+            scores |= wat.wat_scores(texts, references, constraints, target)
+        engines = sorted({each.engine for each in found} - {MEMORY, COPY})
         warnings = Counter(warning.code for each in found for warning in each.warnings)
-        return Results(scores, terms_met, sum(bool(each.warnings) for each in found), warnings, len(found) / seconds)
+        warned = sum(bool(each.warnings) for each in found)
+        return Results(scores, engines, terms_met, warned, warnings, len(found) / seconds)
 
     system = results(translations, sum(term.met for each in translations for term in each.terms), seconds)
     unaided = sum(_terms_met(wanted, each.text, target) for wanted, each in zip(translations, plain, strict=True))
@@ -114,7 +136,7 @@ def evaluate(
         system=system,
         general=baseline,
         differences={name: paired_bootstrap(score, baseline.scores[name]) for name, score in system.scores.items()},
-        notices=[*_notices(tests, in_memory), *_misaligned(workspace, source, target, domains)],
+        notices=[*notices, *_notices(tests, in_memory), *_misaligned(workspace, source, target, domains)],
     )
 
 
@@ -142,6 +164,25 @@ def _test_set(
             "There are no pairs to hold out. Give a test file, or learn a memory and give --from and --to."
         )
     return hold_out(workspace.store, source, target, domains)
+
+
+def _without_data(
+    translator_for: Callable[..., Translator], source: str, target: str, requests: list[Request]
+) -> Translator:
+    """A translator with no memory, domain or adaptation, whose engine is loaded."""
+    translator = translator_for(source=source, target=target, domain="none")
+    translator.translate_batch(requests[:_WARM_UP])
+    return translator
+
+
+def _constraints(request: Request, translation: Translation) -> list[wat.Constraint]:
+    """A record's own required terms, whether or not they were found in its source, and the glossaries' that were."""
+    synonyms: dict[tuple[str, str], list[str]] = {}
+    for term in request.terms:
+        if term.status is Status.REQUIRED:
+            synonyms.setdefault((term.source, "" if term.source else term.target), []).append(term.target)
+    own = {term.target for term in request.terms}
+    return [*synonyms.values(), *dict.fromkeys(use.target for use in translation.terms if use.target not in own)]
 
 
 def _timed(translator: Translator, requests: list[Request], description: str) -> tuple[list[Translation], float]:
