@@ -71,12 +71,12 @@ def hold_out(store: Store, source: str, target: str, domains: Sequence[str]) -> 
 
     count = min(HELD_OUT_PAIRS, round(size * _HELD_OUT_SHARE))
     drawn = heapq.nsmallest(count, (pair for _, pair in pairs("Sampling the memory")), key=_lot)
-    sample = {_gist(pair.source.plain): pair for pair in drawn}
-    targets = {_gist(pair.target.plain) for pair in sample.values()}
+    sample = {gist(pair.source.plain): pair for pair in drawn}
+    targets = {gist(pair.target.plain) for pair in sample.values()}
     excluded = frozenset(
         number
         for number, pair in pairs("Finding duplicates")
-        if _gist(pair.source.plain) in sample or _gist(pair.target.plain) in targets
+        if gist(pair.source.plain) in sample or gist(pair.target.plain) in targets
     )
     return TestSet(list(map(_item, sample.values())), source, target, excluded)
 
@@ -106,6 +106,6 @@ def _lot(pair: Pair) -> bytes:
     return blake2b(f"{pair.source}\0{pair.target}".encode(), digest_size=8).digest()
 
 
-def _gist(text: str) -> str:
+def gist(text: str) -> str:
     """Equal for texts that differ only in case, width, spacing and punctuation."""
     return "".join(filter(str.isalnum, fold(text)))
