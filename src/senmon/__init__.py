@@ -8,9 +8,10 @@ if TYPE_CHECKING:
     from senmon.glossary.terms import Term
     from senmon.pipeline.results import Request, Translation
     from senmon.pipeline.translator import Translator
+    from senmon.workflows.training.neural import train_neural
     from senmon.workspace.workspace import Workspace
 
-__all__ = ["Request", "SenmonError", "Term", "Translation", "Translator", "Workspace"]
+__all__ = ["Request", "SenmonError", "Term", "Translation", "Translator", "Workspace", "train_neural"]
 
 # Imported on first use, so that the command line starts at once.
 _HOMES = {
@@ -20,6 +21,7 @@ _HOMES = {
     "Translation": "pipeline.results",
     "Translator": "pipeline.translator",
     "Workspace": "workspace.workspace",
+    "train_neural": "workflows.training.neural",
 }
 
 

@@ -12,6 +12,7 @@ from typing import BinaryIO
 import platformdirs
 
 TRAINED_MANIFEST = "senmon-trained.json"  # marks the folder of a model that was trained on a user's text
+CONVERTED = "converted"
 
 
 def cache_folder() -> Path:
@@ -21,7 +22,7 @@ def cache_folder() -> Path:
 
 def conversions_folder(checkpoint: Path) -> Path:
     """Those of a model that has learnt a user's text stay with it, and so are erased with it."""
-    return checkpoint / "converted" if (checkpoint / TRAINED_MANIFEST).exists() else cache_folder() / "models"
+    return checkpoint / CONVERTED if (checkpoint / TRAINED_MANIFEST).exists() else cache_folder() / "models"
 
 
 @contextmanager

@@ -26,6 +26,10 @@ class TrainedEngine:
     provenance: Provenance
     report: dict[str, Any]  # how its training went
 
+    def to_json(self) -> dict[str, Any]:
+        fields = ("name", "kind", "source", "target", "domains", "private")
+        return {field: getattr(self, field) for field in fields} | {"folder": str(self.folder)} | self.report
+
     def serves(self, named: Collection[str]) -> bool:
         """Whether it may translate for a request that names these domains."""
         return all(domain in named for domain in self.private)
@@ -50,6 +54,10 @@ class Engines:
 
     def all(self) -> list[TrainedEngine]:
         return [engine for name in self._trained.names(GROUP) if (engine := self.find(name))]
+
+    def unfinished(self) -> list[str]:
+        """The names of runs that are under way, or were stopped."""
+        return [name for name in self._trained.names(GROUP) if self._trained.work_folder(GROUP, name).exists()]
 
     def find(self, name: str) -> TrainedEngine | None:
         """Any text may be given: a hub name or a path is no engine's name."""
