@@ -29,6 +29,7 @@ class Served(NamedTuple):
     name: str
     variant: Variant | None = None
     notices: tuple[Notice, ...] = ()
+    leg: catalogue.Leg | None = None  # if the engine is one neural model
 
 
 @dataclass(frozen=True, slots=True)
@@ -118,7 +119,7 @@ class Roster:
         for first in before:
             engine = self._pivot(load_engine(first.leg, self._runtime), engine, catalogue.PIVOT)
             name = f"{first.name} + {name}{THROUGH}{catalogue.PIVOT}"
-        return Served(engine, name, variant, last.notices)
+        return Served(engine, name, variant, last.notices, None if before else last.leg)
 
     def _named(self, source: str, target: str, domain: str | None) -> str | None:
         if isinstance(self._model, str):
