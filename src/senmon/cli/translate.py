@@ -1,5 +1,6 @@
 """`senmon translate`."""
 
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import Annotated
@@ -30,6 +31,9 @@ def translate(
     n_best: Annotated[int, typer.Option(metavar="N", min=1, help="Give up to N translations, the best first.")] = 1,
     threads: options.Threads = None,
     runtime: options.Runtime = "auto",
+    adapt_seconds: Annotated[
+        int | None, typer.Option(metavar="N", min=1, help="First train up to N seconds on pairs like each document.")
+    ] = None,
     update: Annotated[
         bool, typer.Option("--update", help="Translate only what is new or changed, and keep edits to the output.")
     ] = False,
@@ -41,11 +45,18 @@ def translate(
     if files and text is not None:
         raise UsageError("Give either files or --text, not both.")
 
-    from senmon.cli.translation_run import Run
+    from senmon.cli.translation_run import RECORDS, Run
     from senmon.pipeline.translator import Translator
 
+    kind: Callable[..., Translator] = Translator
+    if adapt_seconds:
+        if not files or files == [Path("-")] or any(path.name.lower().endswith(RECORDS) for path in files):
+            raise UsageError("--adapt-seconds adapts to a document, but lines and records stand alone. Name a file.")
+        from senmon.workflows.adaptation.documents import AdaptingTranslator
+
+        kind = partial(AdaptingTranslator, budget=adapt_seconds)
     translator_for = partial(
-        Translator,
+        kind,
         workspace_of(context),
         model=model,
         engine=engine,

@@ -29,7 +29,7 @@ if TYPE_CHECKING:
     from senmon.workflows.report import Report
 
 _STANDARD_INPUT = 0
-_RECORDS = ".jsonl", ".jsonl.gz"
+RECORDS = ".jsonl", ".jsonl.gz"
 
 
 @dataclass(slots=True)
@@ -54,7 +54,7 @@ class Run:
         return (self.output or "").endswith(("/", os.sep))
 
     def translate(self, files: Sequence[Path], text: str | None) -> None:
-        records = [path for path in files if path.name.lower().endswith(_RECORDS)]
+        records = [path for path in files if path.name.lower().endswith(RECORDS)]
         if self.update and (records or not files or not self.output):
             raise UsageError("--update refreshes an earlier output. Give documents or a folder, and -o PATH.")
         if records and len(records) < len(files):

@@ -8,6 +8,7 @@ from typing import Any
 from senmon.engines.neural import hub
 from senmon.engines.neural.adapter import GENERAL, Adapter
 from senmon.engines.neural.averaging import average
+from senmon.engines.neural.catalogue import Leg
 from senmon.engines.neural.layout import read_config
 from senmon.engines.neural.training.processes import is_first, wait_for_all
 from senmon.engines.neural.training.recipe import Part, Recipe, Record
@@ -63,9 +64,14 @@ def _recipe(scheme: Scheme, material: Material) -> Recipe:
                 f"The embeddings and the output layer of {material.leg.model} are one matrix, so freezing either "
                 "freezes both, and nothing is left to train. Freeze fewer parts."
             )
-    earlier = Adapter.load(material.start or checkpoint)
-    if earlier and earlier.terms and not recipe.terms:  # or the model would unlearn how to read them
-        recipe = replace(recipe, terms=earlier.terms, pointer="gate" in earlier.weights)
+    return keeping_terms(recipe, material.leg, material.start)
+
+
+def keeping_terms(recipe: Recipe, leg: Leg, start: Path | None) -> Recipe:
+    """A model that was taught to read terms goes on training with them, or it would unlearn that."""
+    earlier = Adapter.load(start or hub.locate(leg.model))
+    if earlier and earlier.terms and not recipe.terms:
+        return replace(recipe, terms=earlier.terms, pointer="gate" in earlier.weights)
     return recipe
 
 
