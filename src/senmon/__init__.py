@@ -8,10 +8,21 @@ if TYPE_CHECKING:
     from senmon.glossary.terms import Term
     from senmon.pipeline.results import Request, Translation
     from senmon.pipeline.translator import Translator
+    from senmon.workflows.adaptation.adapt import adapt, roll_back
     from senmon.workflows.training.neural import train_neural
     from senmon.workspace.workspace import Workspace
 
-__all__ = ["Request", "SenmonError", "Term", "Translation", "Translator", "Workspace", "train_neural"]
+__all__ = [
+    "Request",
+    "SenmonError",
+    "Term",
+    "Translation",
+    "Translator",
+    "Workspace",
+    "adapt",
+    "roll_back",
+    "train_neural",
+]
 
 # Imported on first use, so that the command line starts at once.
 _HOMES = {
@@ -21,6 +32,8 @@ _HOMES = {
     "Translation": "pipeline.results",
     "Translator": "pipeline.translator",
     "Workspace": "workspace.workspace",
+    "adapt": "workflows.adaptation.adapt",
+    "roll_back": "workflows.adaptation.adapt",
     "train_neural": "workflows.training.neural",
 }
 

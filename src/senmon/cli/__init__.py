@@ -10,7 +10,21 @@ from typing import Annotated
 import typer
 
 from senmon import progress
-from senmon.cli import console, domains, engines, evaluate, learn, models, route, score, search, train, translate
+from senmon.cli import (
+    adapt,
+    console,
+    distance,
+    domains,
+    engines,
+    evaluate,
+    learn,
+    models,
+    route,
+    score,
+    search,
+    train,
+    translate,
+)
 from senmon.errors import SenmonError, UsageError, describe
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
@@ -32,10 +46,12 @@ app.command()(learn.learn)
 app.command()(domains.domains)
 app.command()(domains.export)
 app.command()(domains.forget)
+app.command()(adapt.adapt)
 app.command()(route.route)
 app.command()(search.search)
 app.command()(evaluate.evaluate)
 app.command()(score.score)
+app.command()(distance.distance)
 app.add_typer(train.app, name="train")
 app.add_typer(engines.app, name="engines")
 app.add_typer(models.app, name="models")

@@ -10,7 +10,6 @@ from senmon.cli.learn import counted
 
 Name = Annotated[str, typer.Argument(metavar="DOMAIN")]
 
-_SHOWN_OF_ADAPTATIONS = "source", "target", "method", "base", "date", "scores"
 _HOW_TO_EXPORT = {
     "pair": "Export them to .tmx or .tsv.",
     "term": "Export them to .tbx, or add --glossary.",
@@ -39,7 +38,7 @@ def domains(context: typer.Context, as_json: options.Json = False) -> None:
         if as_json:
             languages = [{"source": pair[0], "target": pair[1], "entries": count} for pair, count in counts.items()]
             fields = {"languages": languages, "examples": domain.examples, "origins": domain.origins}
-            adapted = [{name: getattr(each, name) for name in _SHOWN_OF_ADAPTATIONS} for each in active]
+            adapted = [each.summary() for each in active]
             console.print_json({"name": domain.name, "private": domain.private, **fields, "adapted": adapted})
             continue
         print(f"{domain.name}{' (private)' if domain.private else ''}")

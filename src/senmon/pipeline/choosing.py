@@ -1,14 +1,29 @@
-"""Settling the languages that the user left open."""
+"""Settling what the user left open: the languages, and the name of the model."""
 
+import os
 from collections.abc import Iterable
 
+from senmon.engines.engine import Engine
 from senmon.engines.neural import hub
 from senmon.engines.neural.language_codes import tag_of
 from senmon.engines.neural.listings import listing_of, listings
-from senmon.errors import UsageError
+from senmon.errors import UsageError, WorkspaceError
 from senmon.text.detection import detect
 from senmon.text.languages import base, serves
 from senmon.workspace.workspace import Workspace
+
+
+def model_named(
+    workspace: Workspace | None, model: str | os.PathLike[str] | None, engine: str | Engine | None
+) -> str | None:
+    """The one name that --model and --engine give between them."""
+    if not isinstance(engine, str):
+        return os.fspath(model) if model else None
+    if model:
+        raise UsageError("--engine and --model both name what translates. Give one of them.")
+    if not workspace:
+        raise WorkspaceError(f"The engine {engine!r} needs a workspace. For a pretrained model, use model=.")
+    return workspace.engines.get(engine).name
 
 
 def settle_languages(

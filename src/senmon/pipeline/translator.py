@@ -8,11 +8,11 @@ from typing import Any
 
 from senmon.documents.document import Skip
 from senmon.engines.engine import Engine, SearchOptions, default_threads
-from senmon.errors import LanguageError, UsageError, WorkspaceError
+from senmon.errors import LanguageError, UsageError
 from senmon.exchange.reading import read_terms
 from senmon.glossary.matching import Glossary
 from senmon.glossary.terms import Term
-from senmon.pipeline.choosing import settle_languages
+from senmon.pipeline.choosing import model_named, settle_languages
 from senmon.pipeline.domains import AUTO, Choice, Domains
 from senmon.pipeline.pipeline import Pipeline, Segment
 from senmon.pipeline.recall import MODES, Recall
@@ -55,16 +55,11 @@ class Translator:
         exclude: Collection[int] = (),
         adapted: bool | Sequence[Adaptation] = True,
     ) -> None:
-        if isinstance(engine, str):
-            if model:
-                raise UsageError("--engine and --model both name what translates. Give one of them.")
-            if not workspace:
-                raise WorkspaceError(f"The engine {engine!r} needs a workspace. For a pretrained model, use model=.")
-            model, engine = workspace.engines.get(engine).name, None
         if memory not in MODES:
             raise UsageError(f"memory is {memory!r}. It must be one of {', '.join(MODES)}.")
         self.source, self.target = (None if code is None else normalise(code) for code in (source, target))
-        self._workspace, self._model, self._engine = workspace, os.fspath(model) if model else None, engine
+        self._workspace, self._model = workspace, model_named(workspace, model, engine)
+        self._engine = None if isinstance(engine, str) else engine
         self._domain, self._glossary, self._runtime = domain, glossary, runtime
         self._memory, self._exclude, self._adapted = memory, exclude, adapted
         self._options = SearchOptions(

@@ -1,7 +1,7 @@
 """What an evaluation translates: the pairs of a file, or a sample that is held out of the memory."""
 
 import heapq
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from hashlib import blake2b
 from pathlib import Path
@@ -11,6 +11,7 @@ from senmon.documents.document import Skip
 from senmon.errors import InputError, UsageError, WorkspaceError
 from senmon.exchange.reading import opened, read_pairs, suffix_of
 from senmon.exchange.records import read_records
+from senmon.memory.exact import parse_pair
 from senmon.memory.pairs import Pair
 from senmon.pipeline.results import Request
 from senmon.text.words import fold
@@ -28,6 +29,10 @@ class Item:
     request: Request
     reference: str
     label: str | None = None  # the right domain
+    pair: Pair | None = None  # if it came from a memory, whose codes a string cannot always give back
+
+    def as_pair(self, source: str, target: str) -> Pair:
+        return self.pair or Pair(*parse_pair(str(self.request.source), self.reference), source, target)
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,37 +53,61 @@ def read_test_set(path: Path, source: str | None, target: str | None) -> TestSet
         directions = sorted({(pair.source_language, pair.target_language) for pair in pairs})
         if directions and not (source and target):
             source, target = only_direction(directions, str(path))
-        items = list(map(_item, pairs))
+        items = list(map(item_of, pairs))
     if not items:
         raise InputError(f"{path} holds no pairs to test with. Check the file, --from and --to.")
     return TestSet(items, source, target, skipped=skipped)
 
 
+class Repeats:
+    """Tells whether a text repeats either side of some test items, but for case, width, spacing and punctuation."""
+
+    def __init__(self, items: Sequence[Item]) -> None:
+        pairs = [item.as_pair("", "") for item in items]
+        self._sources = {gist(pair.source.plain) for pair in pairs}
+        self._targets = {gist(pair.target.plain) for pair in pairs}
+
+    def __call__(self, source: str | None, target: str | None) -> bool:
+        return bool((source and gist(source) in self._sources) or (target and gist(target) in self._targets))
+
+    def among(self, store: Store, source: str, target: str, domains: Sequence[str]) -> frozenset[int]:
+        """The ids of the stored pairs that do."""
+        pairs = _pairs(store, source, target, domains, "Finding duplicates")
+        return frozenset(number for number, pair in pairs if self(pair.source.plain, pair.target.plain))
+
+
 def hold_out(store: Store, source: str, target: str, domains: Sequence[str]) -> TestSet:
     """A sample of the domains' pairs, the same on every run. All pairs that repeat either side are excluded too."""
-    size = sum(shelf.size for shelf, _ in store.directions(Kind.PAIR, source, target, domains))
+    size = count_pairs(store, source, target, domains)
     if size < MIN_MEMORY_PAIRS:
         raise WorkspaceError(
             f"The memory holds {size} pairs from {source} to {target}, and holding some out needs {MIN_MEMORY_PAIRS}. "
             "Learn more, name a private domain with --domain, or give a test file."
         )
+    items = list(sample(store, source, target, domains, min(HELD_OUT_PAIRS, round(size * _HELD_OUT_SHARE))).values())
+    return TestSet(items, source, target, Repeats(items).among(store, source, target, domains))
 
-    def pairs(description: str) -> Iterator[tuple[int, Pair]]:
-        with progress.task(description, size) as advance:
-            for number, _, pair in store.pairs_after(0, source, target, domains):
-                yield number, pair
-                advance(1)
 
-    count = min(HELD_OUT_PAIRS, round(size * _HELD_OUT_SHARE))
-    drawn = heapq.nsmallest(count, (pair for _, pair in pairs("Sampling the memory")), key=_lot)
-    sample = {gist(pair.source.plain): pair for pair in drawn}
-    targets = {gist(pair.target.plain) for pair in sample.values()}
-    excluded = frozenset(
-        number
-        for number, pair in pairs("Finding duplicates")
-        if gist(pair.source.plain) in sample or gist(pair.target.plain) in targets
-    )
-    return TestSet(list(map(_item, sample.values())), source, target, excluded)
+def sample(
+    store: Store,
+    source: str,
+    target: str,
+    domains: Sequence[str],
+    count: int,
+    may_draw: Callable[[int], bool] = lambda number: True,
+) -> dict[int, Item]:
+    """Up to `count` pairs with different sources, by id. Any first few of them are a fair sample too."""
+    pairs = (each for each in _pairs(store, source, target, domains, "Sampling the memory") if may_draw(each[0]))
+    drawn = heapq.nsmallest(count, pairs, key=lambda each: _lot(each[1]))
+    return dict({gist(pair.source.plain): (number, item_of(pair)) for number, pair in drawn}.values())
+
+
+def count_pairs(store: Store, source: str, target: str, domains: Sequence[str]) -> int:
+    return sum(shelf.size for shelf, _ in store.directions(Kind.PAIR, source, target, domains))
+
+
+def item_of(pair: Pair) -> Item:
+    return Item(Request(pair.source, memory_context=pair.context), str(pair.target), pair=pair)
 
 
 def only_direction(directions: Sequence[tuple[str, str]], holder: str) -> tuple[str, str]:
@@ -97,8 +126,11 @@ def _records(path: Path) -> Iterator[Item]:
             yield Item(replace(request_for(record), domain=None), reference, record.domain)
 
 
-def _item(pair: Pair) -> Item:
-    return Item(Request(pair.source, memory_context=pair.context), str(pair.target))
+def _pairs(store: Store, source: str, target: str, domains: Sequence[str], task: str) -> Iterator[tuple[int, Pair]]:
+    with progress.task(task, count_pairs(store, source, target, domains)) as advance:
+        for number, _, pair in store.pairs_after(0, source, target, domains):
+            yield number, pair
+            advance(1)
 
 
 def _lot(pair: Pair) -> bytes:

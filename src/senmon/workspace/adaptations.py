@@ -39,6 +39,9 @@ class Adaptation:
     def label(self) -> str:
         return f"{self.domain} ({self.source} → {self.target}, {self.method})"
 
+    def summary(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in ("source", "target", "method", "base", "date", "scores")}
+
     def details(self) -> dict[str, Any]:
         return {each.name: getattr(self, each.name) for each in fields(self)[2:]}
 
