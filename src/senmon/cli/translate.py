@@ -31,6 +31,8 @@ def translate(
     n_best: Annotated[int, typer.Option(metavar="N", min=1, help="Give up to N translations, the best first.")] = 1,
     threads: options.Threads = None,
     runtime: options.Runtime = "auto",
+    allocation: options.Allocation = "vdba",
+    term_method: options.TermMethod = "auto",
     adapt_seconds: Annotated[
         int | None, typer.Option(metavar="N", min=1, help="First train up to N seconds on pairs like each document.")
     ] = None,
@@ -66,6 +68,8 @@ def translate(
         n_best=n_best,
         threads=threads,
         runtime=runtime,
+        allocation=allocation,
+        term_method=term_method,
     )
     run = Run(translator_for, source, target, None if output == "-" else output, report, glossary, as_json, update)
     run.translate([path for path in files or () if files != [Path("-")]], text)

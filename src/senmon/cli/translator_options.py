@@ -21,6 +21,13 @@ Beam = Annotated[
     typer.Option(metavar="N", min=1, help=f"Hypotheses to search at once; 1 is fastest.  [default: {DEFAULT_BEAM}]"),
 ]
 Threads = Annotated[int | None, typer.Option(metavar="N", min=1, help="Processor cores to use.  [default: all]")]
+Allocation = Annotated[
+    Literal["vdba", "dba", "grid"], typer.Option(help="How the search shares out its beam when it forces terms.")
+]
+TermMethod = Annotated[
+    Literal["auto", "none", "input", "search", "both"],
+    typer.Option(help="Give terms only in the model's input, only to the search, or to both, to compare methods."),
+]
 Runtime = Annotated[
     Literal["auto", "int8", "transformers"], typer.Option(help="What runs the model; transformers can use a GPU.")
 ]

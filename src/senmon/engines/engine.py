@@ -4,13 +4,18 @@ import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple, Protocol
+from typing import Literal, NamedTuple, Protocol, cast, get_args
 
 import numpy as np
 from numpy.typing import NDArray
 
 from senmon.errors import UsageError
 from senmon.text.words import Span
+
+Allocation = Literal["vdba", "dba", "grid"]  # how a constrained search shares out its beam
+TermMethod = Literal["auto", "none", "input", "search", "both"]  # all but the first are for comparing methods
+# What a model was taught to make of hints: phrases to write as they stand, or dictionary forms beside their source.
+HintKind = Literal["phrases", "lemmas"]
 
 WIDEST_BEAM = 64
 _MOST_DEFAULT_THREADS = 8  # beyond this, threads mostly wait for Python's share of the work
@@ -26,6 +31,8 @@ class SearchOptions:
     beam: int = 4
     n_best: int = 1
     threads: int = 1
+    allocation: Allocation = "vdba"
+    term_method: TermMethod = "auto"
 
     def __post_init__(self) -> None:
         if not 1 <= self.beam <= WIDEST_BEAM:
@@ -34,6 +41,9 @@ class SearchOptions:
             raise UsageError(f"n-best is {self.n_best}. It must be from 1 to the beam, which is {self.beam}.")
         if self.threads < 1:
             raise UsageError(f"threads is {self.threads}. It must be at least 1.")
+        for name, value, kind in ("allocation", self.allocation, Allocation), ("method", self.term_method, TermMethod):
+            if value not in get_args(kind):
+                raise UsageError(f"There is no {name} {value!r}. Choose one of {', '.join(get_args(kind))}.")
 
 
 class Requirement(NamedTuple):
@@ -41,6 +51,7 @@ class Requirement(NamedTuple):
 
     phrase: str
     span: Span | None = None
+    synonyms: tuple[str, ...] = ()  # any of which will do instead
 
 
 class Hint(NamedTuple):
@@ -105,6 +116,17 @@ class Engine(Protocol):
 
     def unwritable(self, text: str) -> set[str]:
         """The characters of a target text that the engine cannot write."""
+
+
+class HintedEngine(Engine, Protocol):
+    """An engine that may have been trained to expect terms."""
+
+    def hint_kind(self, variant: Variant | None) -> HintKind | None: ...
+
+
+def hint_kind(engine: Engine, variant: Variant | None) -> HintKind | None:
+    """None if that variant of the engine would ignore hints, as every engine does that is no HintedEngine."""
+    return cast(HintedEngine, engine).hint_kind(variant) if hasattr(engine, "hint_kind") else None
 
 
 def touched(pieces: Sequence[Span], span: Span) -> NDArray[np.bool_]:

@@ -3,7 +3,18 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from senmon.engines.engine import Alignment, Engine, Hypothesis, Requirement, SearchOptions, Sentence, overlaps
+from senmon.engines.engine import (
+    Alignment,
+    Engine,
+    HintKind,
+    Hypothesis,
+    SearchOptions,
+    Sentence,
+    Variant,
+    hint_kind,
+    overlaps,
+)
+from senmon.text.words import Span
 
 THROUGH = ", through "  # in the name of a pivot, before its middle language
 
@@ -16,7 +27,7 @@ class Pivot:
         self.name = f"{first.name} + {second.name}{THROUGH}{language}"
 
     def translate(self, sentences: Sequence[Sentence], options: SearchOptions) -> list[list[Hypothesis]]:
-        own = [Sentence(each.text, aligned=each.aligned or bool(each.required)) for each in sentences]
+        own = [Sentence(each.text, aligned=each.aligned or bool(each.required or each.hints)) for each in sentences]
         outward = own + [Sentence(source) for each in sentences for source, _ in each.matches]
         results = self._first.translate(outward, replace(options, n_best=1))
         halfway = {sentence: found[0] for sentence, found in zip(outward, results, strict=True) if found}
@@ -28,6 +39,9 @@ class Pivot:
         found = dict(zip(onward, self._second.translate(list(onward.values()), options), strict=True))
         return [[_joined(halfway[first], each) for each in found.get(index, ())] for index, first in enumerate(own)]
 
+    def hint_kind(self, variant: Variant | None) -> HintKind | None:
+        return hint_kind(self._second, variant)
+
     def unspellable(self, text: str) -> set[str]:
         return self._first.unspellable(text)
 
@@ -38,19 +52,26 @@ class Pivot:
 def _carried(sentence: Sentence, middle: Hypothesis, halfway: dict[Sentence, Hypothesis]) -> Sentence:
     """The sentence in the middle language, with what it asks for."""
 
-    def carried(requirement: Requirement) -> Requirement:
-        if not (requirement.span and middle.alignment and middle.alignment.target):
-            return Requirement(requirement.phrase)
-        return requirement._replace(
-            span=middle.alignment.target[int(middle.alignment.shares(requirement.span).argmax())]
-        )
+    def carried(span: Span | None) -> Span | None:
+        """The piece that owes most to the span, with its neighbours that owe half as much."""
+        if not (span and middle.alignment and middle.alignment.target):
+            return None
+        shares = middle.alignment.shares(span)
+        first = last = int(shares.argmax())
+        owing = shares > shares[first] / 2
+        while first > 0 and owing[first - 1]:
+            first -= 1
+        while last + 1 < len(owing) and owing[last + 1]:
+            last += 1
+        return middle.alignment.target[first][0], middle.alignment.target[last][1]
 
     matches = ((halfway.get(Sentence(source)), target) for source, target in sentence.matches)
     return replace(
         sentence,
         text=middle.text,
-        required=tuple(map(carried, sentence.required)),
-        doubted=tuple(span for each in sentence.doubted if (span := carried(Requirement("", each)).span)),
+        required=tuple(each._replace(span=carried(each.span)) for each in sentence.required),
+        hints=tuple(each._replace(span=carried(each.span)) for each in sentence.hints),
+        doubted=tuple(filter(None, map(carried, sentence.doubted))),
         matches=tuple((source.text, target) for source, target in matches if source),
     )
 

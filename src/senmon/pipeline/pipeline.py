@@ -99,9 +99,10 @@ class Pipeline:
             piece.matches = matches
 
     def _translate(self, segment: Segment) -> Job[Translation]:
-        outcomes = yield from together(self._outcome(segment, piece) for piece in segment.pieces)
         phrases = [term for term in find_terms(segment.glossaries, "") if term.targets]
-        if phrases and segment.source.plain.strip():
+        given = phrases if phrases and self._can_take_at_once(segment, phrases) else []
+        outcomes = yield from together(self._outcome(segment, piece, given) for piece in segment.pieces)
+        if phrases and segment.source.plain.strip() and not (given and segment.pieces[0].engine):
             whole = yield from self._with_phrases(segment, outcomes, phrases)
         else:
             whole = self._joined(segment, outcomes)
@@ -117,8 +118,15 @@ class Pipeline:
         if not has_words(text) and not any(term.source and term.targets for term in find_terms(glossaries, text)):
             return Outcome([piece.text], [], [])
         served = piece.engine = self.engine_for(segment.choice)
-        setting = Setting(self.source, self.target, served.engine, glossaries, self.options.n_best, served.variant)
+        n_best, method = self.options.n_best, self.options.term_method
+        setting = Setting(self.source, self.target, served.engine, glossaries, n_best, served.variant, method)
         return (yield from translate_sentence(piece.text, setting, [match.pair for match in piece.matches], phrases))
+
+    def _can_take_at_once(self, segment: Segment, phrases: list[Occurrence]) -> bool:
+        """Whether the phrases can go in only one sentence, and none of them may come back as something set aside."""
+        if len(segment.pieces) != 1 or Flat.of(segment.pieces[0].text).words:
+            return False
+        return not any(use.met for use in verify(phrases, segment.source.plain, self.target).uses)
 
     def _with_phrases(self, segment: Segment, outcomes: list[Outcome], phrases: list[Occurrence]) -> Job[Outcome]:
         """A phrase without a source may go in any sentence. If none has it by itself, the longest is made to."""

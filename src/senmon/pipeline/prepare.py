@@ -2,15 +2,16 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import count, takewhile
 
-from senmon.engines.engine import Engine, Requirement, Sentence, Variant
-from senmon.glossary.matching import Glossary, Occurrence, find_terms, form_to_show
+from senmon.engines.engine import Engine, Hint, Requirement, Sentence, TermMethod, Variant, hint_kind, touched
+from senmon.glossary.matching import Glossary, Occurrence, find_terms
 from senmon.memory.pairs import Pair
 from senmon.memory.words import differences
 from senmon.pipeline.protection import plainer, protect, protect_unspellable
+from senmon.pipeline.wording import in_number, wordings
 from senmon.text.casing import is_all_caps, sentence_case
 from senmon.text.flat import PLACE, Flat, Rewrite
 from senmon.text.markup import Code, Markup
@@ -35,6 +36,12 @@ class Setting:
     glossaries: Sequence[Glossary]
     n_best: int = 1
     variant: Variant | None = None
+    term_method: TermMethod = "auto"
+
+    @property
+    def keeps_terms(self) -> bool:
+        """False for the methods that only report what became of the terms."""
+        return self.term_method not in ("none", "input")
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,6 +65,14 @@ class Source:
         text = plainer(sentence_case(flat.text, setting.source) if in_capitals else flat.text, setting.engine)
         return cls(setting, flat, text, in_capitals, [*terms, *phrases], matches)
 
+    def forms(self, term: Occurrence) -> list[str]:
+        """A term's targets as they would stand in the translation, with the one to offer first."""
+        return wordings(term, self.text, self.setting.engine, self.matches, self.setting.target)
+
+    def written_form(self, term: Occurrence) -> str:
+        """The one to offer to a model that will copy it."""
+        return in_number(self.forms(term)[0], term, self.text, self.setting.target)
+
     @property
     def lookalikes(self) -> set[int]:
         """The numbers that no stand-in may have, since the text or a term has an X5 of its own."""
@@ -70,8 +85,10 @@ class Approach:
     """One way to try a sentence."""
 
     shown: frozenset[Occurrence] = frozenset()  # terms whose target replaces their source
+    hinted: frozenset[Occurrence] = frozenset()  # terms that go beside the text, to a model that expects them
     hidden: frozenset[Occurrence] = frozenset()  # terms that get a stand-in, and so come out exactly as listed
     forced: bool = False
+    accepted: tuple[tuple[Occurrence, str], ...] = ()  # forms in which terms were met, so that forcing adds no other
     with_memory: bool = True
     doubted: tuple[Span, ...] = ()  # parts of the source on which the memory has no say
     aligned: bool = False  # whether the drafts need links even if the sentence has no codes
@@ -92,10 +109,12 @@ class Prepared:
     rewrite: Rewrite  # from the source's flat text to the sentence's
     stand_ins: dict[int, StandIn] = field(default_factory=dict)  # by number
     added_stop: bool = False
+    has_links: bool = False  # whether its drafts need their words linked to the source's
+    unaided: Sequence[Occurrence] = ()  # terms that the model is not told of, and so may write for another word
 
 
 def prepare(source: Source, approach: Approach) -> Prepared:
-    text, engine = source.text, source.setting.engine
+    text, setting = source.text, source.setting
     taken = source.lookalikes
     numbers = (number for number in count(1) if number not in taken)
     stand_ins = dict(zip(numbers, _stand_ins(source, approach), strict=False))
@@ -103,54 +122,73 @@ def prepare(source: Source, approach: Approach) -> Prepared:
     required = [
         Requirement(f"X{number}", each.span if each.span in replaced else None) for number, each in stand_ins.items()
     ]
-    for term in source.terms:
-        if term.targets and not (term.span and _is_taken(term.span, stand_ins.values())):
-            form = form_to_show(term.targets[0], term, text)
-            if term.span and term in approach.shown:
-                replaced[term.span] = form
-            if term.required and term not in approach.hidden and not engine.unwritable(form):
-                required.append(Requirement(form, term.span))
+    taken_spans = list(replaced)
+    terms = [
+        term
+        for term in source.terms
+        if term.targets and term not in approach.hidden and not (term.span and touched(taken_spans, term.span).any())
+    ]
+    replaced |= {term.span: source.written_form(term) for term in terms if term.span and term in approach.shown}
     rewrite = Rewrite(text, sorted((*span, form) for span, form in replaced.items()))
     # A lone word is taken for the start of a sentence, and is translated better when it is shown to be a whole one.
-    added_stop = text.isalpha() and rules_for(source.setting.source).spaced and not replaced
-    banned = [*approach.avoided, *(word for term in source.terms for word in term.banned if approach.forced)]
+    added_stop = text.isalpha() and rules_for(setting.source).spaced and not replaced
+    forces_terms = approach.forced and setting.keeps_terms
+    required += _requirements(source, terms, approach) if forces_terms else []
+    allowed = [form.lower() for each in required for form in (each.phrase, *each.synonyms)]
+    banned = [*approach.avoided, *(word for term in source.terms for word in term.banned if forces_terms)]
+    hints = _hints(source, [term for term in terms if term in approach.hinted - approach.shown])
+    is_free = setting.term_method == "auto" and not approach.forced
+    unaided = [term for term in terms if is_free and term.span and term not in approach.shown | approach.hinted]
+    has_links = approach.aligned or bool(source.flat.anchors or stand_ins)
     sentence = Sentence(
         rewrite.text + "." * added_stop,
-        tuple(Requirement(form, span and rewrite.moved(span)) for form, span in required if approach.forced),
-        tuple(word for word in dict.fromkeys(banned) if not any(word in each.phrase for each in required)),
+        tuple(each._replace(span=each.span and rewrite.moved(each.span)) for each in required if approach.forced),
+        tuple(word for word in dict.fromkeys(banned) if not any(word.lower() in form for form in allowed)),
         tuple(_match(pair, source) for pair in source.matches if approach.with_memory),
         tuple(map(rewrite.moved, approach.doubted)),
-        aligned=approach.aligned or bool(source.flat.anchors or stand_ins),
+        aligned=has_links or bool(unaided),
         primed=bool(approach.shown),
-        variant=source.setting.variant,
+        hints=tuple(Hint(form, span and rewrite.moved(span)) for form, span in hints),
+        variant=setting.variant,
     )
-    return Prepared(sentence, rewrite, stand_ins, added_stop)
+    return Prepared(sentence, rewrite, stand_ins, added_stop, has_links, unaided)
+
+
+def _requirements(source: Source, terms: Sequence[Occurrence], approach: Approach) -> Iterator[Requirement]:
+    for term in terms:
+        forms = dict.fromkeys([*source.forms(term), *(form for met, form in approach.accepted if met == term)])
+        if term.required and (writable := [form for form in forms if not source.setting.engine.unwritable(form)]):
+            yield Requirement(writable[0], term.span, tuple(writable[1:]))
+
+
+def _hints(source: Source, terms: Sequence[Occurrence]) -> Iterator[Hint]:
+    engine = source.setting.engine
+    for term in terms:
+        inflects = hint_kind(engine, source.setting.variant) == "lemmas"
+        if not engine.unwritable(form := source.forms(term)[0] if inflects else source.written_form(term)):
+            yield Hint(form, term.span)
 
 
 def _stand_ins(source: Source, approach: Approach) -> list[StandIn]:
     """In the order of the sentence. A term that the engine cannot read or write is hidden, not shown or forced."""
     setting, text = source.setting, source.text
     engine, found = setting.engine, list(_runs_of_codes(source.flat))
+    forces_terms = approach.forced and setting.keeps_terms
     for term in source.terms:
-        form = form_to_show(term.targets[0], term, text).replace(PLACE, "") if term.targets else ""
-        if form and term.span and not _is_taken(term.span, found):
-            is_hard = term in approach.shown and (engine.unspellable(form) or engine.unwritable(form))
+        form = source.forms(term)[0].replace(PLACE, "") if term.targets else ""
+        if form and term.span and not touched([each.span for each in found], term.span).any():
+            is_hard = term in approach.shown and engine.unspellable(form)
+            is_hard = is_hard or (term in approach.shown | approach.hinted and engine.unwritable(form))
             if is_hard or term in approach.hidden or engine.unspellable("".join(text[slice(*term.span)].split())):
                 digits = "".join(takewhile(str.isdigit, text[term.span[1] :]))  # they would change its number
                 found.append(StandIn((term.span[0], term.span[1] + len(digits)), form + digits))
-        elif (
-            approach.forced and term.required and not term.span and (term in approach.hidden or engine.unwritable(form))
-        ):
+        elif forces_terms and term.required and not term.span and (term in approach.hidden or engine.unwritable(form)):
             found.append(StandIn(_NOWHERE, form))
     for number in _NUMBER.finditer(text) if approach.hide_numbers else ():
         in_term = any(term.span and term.span[0] <= number.start() < term.span[1] for term in source.terms)
-        if not in_term and not _is_taken(number.span(), found):
+        if not in_term and not touched([each.span for each in found], number.span()).any():
             found.append(StandIn(number.span(), localised(number[0], setting.source, setting.target)))
     return sorted(found, key=lambda each: each.span)
-
-
-def _is_taken(span: Span, stand_ins: Iterable[StandIn]) -> bool:
-    return any(span[0] < each.span[1] and each.span[0] < span[1] for each in stand_ins)
 
 
 def _runs_of_codes(flat: Flat) -> Iterator[StandIn]:

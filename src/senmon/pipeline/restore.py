@@ -1,11 +1,13 @@
 """From an engine's hypothesis to a draft translation: codes and letters put back, and every fault named."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
-from senmon.engines.engine import Alignment, Hypothesis
+from senmon.engines.engine import Alignment, Hypothesis, touched
+from senmon.glossary.matching import Occurrence
 from senmon.glossary.verification import Verdict, verify
 from senmon.pipeline.checks import check
 from senmon.pipeline.prepare import STAND_IN, Prepared, Source, StandIn
@@ -23,6 +25,7 @@ _COUNT = re.compile(
     r"(?i)#|%(?:\(\w+\))?[^a-z]*[hlzj]*[dinuf]|\W*(?:n|\w*(?:(?<!ac)count(?!r)|num|total|amount)\w*)\b.*"
 )
 _TIED = re.compile(r"\b\d+[\u00a0\u202f]|\b\w+[\u00a0\u202f]\w+")  # by a no-break space
+_OWN_SHARE = 0.3  # of the most that any piece owes to a term's source; a piece of the term itself owes this much
 _STRAY_SPACE = re.compile(r" [.,](?!\S)")  # a model may set one after a stand-in
 
 
@@ -33,6 +36,7 @@ class Draft:
     terms: Verdict
     faults: list[Notice]  # all but those of terms
     markup: Markup
+    strays: frozenset[Occurrence] = frozenset()  # terms that are there, but seem to translate other words
 
 
 def restore(source: Source, prepared: Prepared, hypothesis: Hypothesis) -> Draft:
@@ -55,7 +59,7 @@ def restore(source: Source, prepared: Prepared, hypothesis: Hypothesis) -> Draft
         faults.append(Notice("term-appended", "A required phrase found no place, and stands at the end."))
 
     flat, links = Flat(rewrite.text, tuple(words)), None
-    if prepared.sentence.aligned:
+    if prepared.has_links:
         links = _links(source, prepared, hypothesis, rewrite)
         for span, (*_, stand_in) in zip(rewrite.spans, edits, strict=True):
             if stand_in:
@@ -65,7 +69,26 @@ def restore(source: Source, prepared: Prepared, hypothesis: Hypothesis) -> Draft
     markup = _styled(with_spaces(flat.markup(), source.flat), source)
     final = Flat.of(markup).text if source.in_capitals else flat.text
     verdict = verify(source.terms, final, setting.target)
-    return Draft(flat, links, verdict, faults + _damage(source, flat.text, verdict), markup)
+    strays = _strays(source, prepared, hypothesis, rewrite, verdict) if final == rewrite.text else ()
+    return Draft(flat, links, verdict, faults + _damage(source, flat.text, verdict), markup, frozenset(strays))
+
+
+def _strays(
+    source: Source, prepared: Prepared, hypothesis: Hypothesis, rewrite: Rewrite, verdict: Verdict
+) -> Iterator[Occurrence]:
+    """The terms of which no use owes anything much to their source, as when "Hahn" is there for "tap", not "valve"."""
+    uses = [use for use in verdict.uses if use.met and use.occurrence in prepared.unaided]
+    if not (uses and (alignment := hypothesis.alignment)):
+        return
+    pieces = [rewrite.moved(span) for span in alignment.target] if rewrite.spans else alignment.target
+    for use in uses:
+        term, span, text = use.occurrence, use.span, rewrite.text
+        shares = alignment.shares(prepared.rewrite.moved(term.span or (0, 0)))
+        while span and shares[touched(pieces, span)].max(initial=0) < _OWN_SHARE * shares.max():
+            text = text[: span[0]] + PLACE * (span[1] - span[0]) + text[span[1] :]
+            span = verify([term], text, source.setting.target).uses[0].span
+        if not span:
+            yield term
 
 
 def _damage(source: Source, text: str, verdict: Verdict) -> list[Notice]:

@@ -64,10 +64,14 @@ def _by_clauses(
     )
     if len(clauses.pieces) < 2:
         return None
-    outcomes = yield from together(
-        translate_sentence(clause, setting, matches, () if index else phrases)
-        for index, clause in enumerate(clauses.pieces)
-    )
+    outcomes = yield from together(translate_sentence(clause, setting, matches) for clause in clauses.pieces)
+    homes: dict[int, list[Occurrence]] = {}  # a phrase goes to the clause that has it by itself, or else the longest
+    texts = [outcome.options[0].plain for outcome in outcomes]
+    for phrase in phrases:
+        fits = [(not verify([phrase], text, setting.target).missing, len(text)) for text in texts]
+        homes.setdefault(fits.index(max(fits)), []).append(phrase)
+    for index, own in homes.items():
+        outcomes[index] = yield from translate_sentence(clauses.pieces[index], setting, matches, own)
 
     def join(options: list[Markup]) -> Markup:
         fitted = [

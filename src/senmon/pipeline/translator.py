@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from senmon.documents.document import Skip
-from senmon.engines.engine import Engine, SearchOptions, default_threads
+from senmon.engines.engine import Allocation, Engine, SearchOptions, TermMethod, default_threads
 from senmon.errors import LanguageError, UsageError
 from senmon.exchange.reading import read_terms
 from senmon.glossary.matching import Glossary
@@ -34,6 +34,7 @@ class Translator:
 
     `domain` is `auto`, `none`, or names joined by commas. `glossary` is a file or terms, which always apply. `memory`
     is `full`, `exact` (no fuzzy matches) or `off`, and `exclude` holds the ids of stored pairs to treat as absent.
+    `allocation` and `term_method` are for comparing ways to keep terms: see docs/constraints.md.
     `adapted=False` leaves out what `adapt` has made; a list of adaptations serves in place of the workspace's.
     """
 
@@ -53,6 +54,8 @@ class Translator:
         runtime: str = "auto",
         memory: str = "full",
         exclude: Collection[int] = (),
+        allocation: Allocation = "vdba",
+        term_method: TermMethod = "auto",
         adapted: bool | Sequence[Adaptation] = True,
     ) -> None:
         if memory not in MODES:
@@ -62,9 +65,8 @@ class Translator:
         self._engine = None if isinstance(engine, str) else engine
         self._domain, self._glossary, self._runtime = domain, glossary, runtime
         self._memory, self._exclude, self._adapted = memory, exclude, adapted
-        self._options = SearchOptions(
-            max(beam, n_best) if beam > 0 else beam, n_best, default_threads() if threads is None else threads
-        )
+        threads = default_threads() if threads is None else threads
+        self._options = SearchOptions(max(beam, n_best) if beam > 0 else beam, n_best, threads, allocation, term_method)
         self.skipped_terms: list[Skip] = []  # the rows of a glossary file that could not be used
         self._settled: tuple[Pipeline, Domains, Glossary, Roster] | None = None
         if self.source and self.target:

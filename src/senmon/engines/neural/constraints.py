@@ -1,116 +1,148 @@
-"""Phrases that a translation must or must not contain, and how far a hypothesis has come with them.
+"""Phrases that a translation must or must not contain, as the tables that `progress` works on.
 
 Hu et al. (2019) track constraints in a trie of tokens. We match characters instead, because a model can spell one
-phrase with many sequences of tokens, and any of them should count. Where a phrase's place in the source is known, it
-is offered only while the model attends there (after Hasler et al. 2018), which keeps it from the sentence's edges.
+phrase with many sequences of tokens, and in Japanese a token may span the phrase's edge. Where a phrase's place in the
+source is known, it is offered only while the model attends there (after Hasler et al. 2018), which keeps it from the
+sentence's edges.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
+from itertools import combinations
 from typing import NamedTuple
 
-from senmon.engines.neural.arrays import Floats
+import numpy as np
+
+from senmon.engines.neural.arrays import Floats, Indices, Ints
+from senmon.engines.neural.progress import BANNED, OWED, PLANES, SETTLED, Flags, Pieces, Plane, Scores, Table, extend
 from senmon.engines.neural.vocabulary import SPACE_MARK, Vocabulary
 
-_ATTENTION_TO_START = 0.5  # on a phrase's source tokens together, as a share of the most attended text token's
 # A word may start after any of these, so they are compared as spaces.
 _WORD_BREAKS = str.maketrans(dict.fromkeys(SPACE_MARK + "\"'„“”‚‘’«»([/-", " "))
+_KEPT_SPELLINGS = 4096
+_NO_ATTENTION = np.empty((0, 0), np.float32)
 
 
-def _folded(text: str) -> str:
-    """Text as it is compared, with each character still at its index."""
-    return "".join(character.lower()[0] for character in text).translate(_WORD_BREAKS)
-
-
-@dataclass(frozen=True)
-class Phrase:
+class Phrase(NamedTuple):
     """One required use of a phrase. A phrase that is needed twice is listed twice."""
 
-    text: str
-    source_tokens: range | None = None
-    starts_word: bool = True  # false in languages without spaces
+    texts: Sequence[str]  # any one of them will do
+    places: Sequence[int] = ()  # the tokens of the source that it stands for, if they are known
+    ending: int | None = None  # how many letters may follow it in its word, so that "cat" is not met by "catalogue"
+
+
+class Spelling(NamedTuple):
+    """One text of a phrase. All but `letters` are indexed by the number of letters that are written."""
+
+    letters: Ints
+    fallback: list[int]  # Knuth-Morris-Pratt: how many still count if the next one is wrong
+    next_token: list[int]
+    tokens_left: list[int]
+
+
+class Speller:
+    """One vocabulary's way to write phrases. Threads may share it."""
+
+    def __init__(self, vocabulary: Vocabulary, spaced: bool) -> None:
+        self._vocabulary, self._spaced = vocabulary, spaced
+        self.eos, self.spelling = vocabulary.eos, lru_cache(_KEPT_SPELLINGS)(self._spelling)
 
     @cached_property
-    def spelling(self) -> str:
-        return " " * self.starts_word + " ".join(self.text.split())
+    def pieces(self) -> Pieces:
+        pieces = self._vocabulary.target_pieces
+        return Pieces(_letters("".join(pieces)), np.cumsum([0, *map(len, pieces)]), self.eos)
 
-    @cached_property
-    def folded(self) -> str:
-        return _folded(self.spelling)
+    def opening_token(self, text: str) -> int:
+        """Even a language without spaces has the mark of one at the start of a sentence."""
+        return self._vocabulary.encode_target(text)[0]
+
+    def _spelling(self, text: str) -> Spelling:
+        text = " " * self._spaced + " ".join(text.split())
+        letters, fallback = _letters(text), [0, 0]
+        for letter in letters[1:]:
+            length = fallback[-1]
+            while length and letters[length] != letter:
+                length = fallback[length]
+            fallback.append(length + int(letters[length] == letter))
+        rests = [text[written:] for written in range(len(text))]
+        endings = [self._vocabulary.encode_target(rest.lstrip(" "), rest.startswith(" ")) for rest in rests]
+        firsts = [tokens[0] if tokens else self.eos for tokens in endings]
+        return Spelling(letters, fallback, [*firsts, self.eos], [*map(len, endings), 0])
 
 
-class Progress(NamedTuple):
-    """A hypothesis's state. It is immutable, so that hypotheses can share it."""
-
-    owed: tuple[int, ...]  # the phrases not yet written
-    recent: str = " "  # the end of the text so far, folded
-    unclaimed: str = " "  # the same, but only since the last required phrase
-    writing: int | None = None  # the phrase under way, if it began at a fitting place
-    written: int = 0  # how many of its characters
-    appended: bool = False  # whether a phrase came after the model would have stopped
+def _letters(text: str) -> Ints:
+    """The code of each character as it is compared. It is negative unless the character can be part of a word."""
+    folded = text.replace("İ", "i").lower().replace("ς", "σ").translate(_WORD_BREAKS)  # so that none moves or varies
+    codes = np.frombuffer(folded.encode("utf-32-le", "replace"), np.int32)
+    return np.where(np.char.isalnum(codes.view("U1")), codes, -codes)
 
 
 class Constraints:
-    def __init__(
-        self, required: Sequence[Phrase], banned: Sequence[Phrase], text: range, vocabulary: Vocabulary
-    ) -> None:
-        """`text` is the part of the source that is neither a prefix nor the end of sentence."""
-        self._required, self._banned, self._text, self._vocabulary = required, banned, text, vocabulary
-        self._memory = max(len(phrase.folded) for phrase in (*required, *banned))
-        self._endings: dict[tuple[int, int], list[int]] = {}
-        self.start = Progress(tuple(range(len(required))))
-        self.tokens = self.tokens_owed(self.start)
-        self.bans = len(banned)
+    """One sentence's phrases, and how far each of its latest candidates has come with them."""
 
-    def tokens_owed(self, progress: Progress) -> int:
-        return sum(len(self._ending(index, progress)) for index in progress.owed)
-
-    def fitting(self, progress: Progress, attention: Floats | None) -> tuple[int, ...]:
-        """The phrases that may go on or begin at this step. Without `attention`, all that are owed."""
-        if progress.writing is not None:
-            return (progress.writing,)
-        if attention is None or not progress.owed:
-            return progress.owed
-        least = _ATTENTION_TO_START * attention[self._text.start : self._text.stop].max(initial=0)
-        places = ((index, self._required[index].source_tokens) for index in progress.owed)
-        return tuple(index for index, at in places if not at or attention[at.start : at.stop].sum() >= least)
-
-    def next_tokens(self, progress: Progress, fitting: Sequence[int]) -> set[int]:
-        """The tokens that take one of the fitting phrases further."""
-        return {token for index in fitting for token in self._ending(index, progress)[:1]}
-
-    def after(self, progress: Progress, token: int, fitting: Sequence[int]) -> Progress | None:
-        """The state after one more token, or None if that writes a banned phrase."""
-        piece = _folded(self._vocabulary.target_pieces[token])
-        recent, text = progress.recent + piece, progress.unclaimed + piece
-        if any(phrase.folded in recent for phrase in self._banned):
-            return None
-        owed = progress.owed
-        for index in dict.fromkeys((*fitting, *owed)):
-            _, found, rest = text.partition(self._required[index].folded)
-            if found and not self._is_part_of_another(index, fitting):
-                owed, text = tuple(other for other in owed if other != index), rest
-        written, writing = max(
-            ((self._overlap(text, index), index) for index in fitting if index in owed), default=(0, 0)
+    def __init__(self, required: Sequence[Phrase], banned: Sequence[str], words: Sequence[int], speller: Speller):
+        """`words` are the tokens of the source on which attention means something. Each text must be writable."""
+        listed = [(text, index) for index, phrase in enumerate(required) for text in phrase.texts]
+        listed = sorted([*listed, *((text, BANNED) for text in banned)], key=lambda each: -len(each[0]))
+        spellings = [speller.spelling(text) for text, _ in listed]
+        columns = np.zeros((4, len(listed), max((len(each.fallback) for each in spellings), default=1)), np.int32)
+        for row, spelling in enumerate(spellings):
+            for column, values in zip(columns, spelling, strict=True):
+                column[row, : len(values)] = values
+        costs = [max(speller.spelling(text).tokens_left[0] for text in phrase.texts) for phrase in required]
+        self._pieces = speller.pieces
+        self._table = Table(
+            *columns,
+            lengths=np.array([len(each.letters) for each in spellings], np.int32),
+            phrases=np.array([index for _, index in listed], np.int32),
+            costs=np.array(costs, np.int32),
+            endings=np.array([SETTLED if each.ending is None else each.ending for each in required], np.int32),
+            rivals=_rivals(required),
+            places=_marked([words, *(phrase.places for phrase in required)]),
         )
-        recent, text = recent[-self._memory :], text[-self._memory :]
-        return Progress(owed, recent, text, writing if written else None, written, progress.appended)
+        self.tokens, self.bans = sum(costs), len(banned)
+        self._states = np.zeros((1, PLANES, len(listed) + 1), np.int32)
+        self._states[0, Plane.NEXT_TOKEN, -1] = speller.eos
+        first = self._states[0, :, :-1]
+        first[Plane.MATCHED] = columns[0, :, 0] == -ord(" ")
+        first[Plane.NEXT_TOKEN] = [speller.opening_token(text) for text, _ in listed]
+        first[Plane.ROOM] = OWED
 
-    def _is_part_of_another(self, index: int, fitting: Sequence[int]) -> bool:
-        """Whether "brake" is only being written on the way to "brake pad"."""
-        inner = self._required[index].folded
-        return index not in fitting and any(inner in self._required[other].folded for other in fitting)
+    def next_tokens(self, rows: Indices) -> Ints:
+        """The token that takes each text further, then the end of sentence, for each of these latest candidates."""
+        return self._states[rows, Plane.NEXT_TOKEN]
 
-    def _overlap(self, text: str, index: int) -> int:
-        """How much of a phrase the text ends with."""
-        phrase = self._required[index].folded
-        return next((size for size in range(len(phrase) - 1, 0, -1) if text.endswith(phrase[:size])), 0)
+    def was_appended(self, candidate: int) -> bool:
+        """Whether a phrase came only after the model would have stopped, or at the length limit."""
+        return bool(self._states[candidate, Plane.APPENDED, 0])
 
-    def _ending(self, index: int, progress: Progress) -> list[int]:
-        """The tokens that finish a phrase."""
-        written = progress.written if progress.writing == index else 0
-        if (index, written) not in self._endings:
-            rest = self._required[index].spelling[written:]
-            self._endings[index, written] = self._vocabulary.encode_target(rest.lstrip(" "), rest.startswith(" "))
-        return self._endings[index, written]
+    def extend(
+        self,
+        rows: Indices,
+        tokens: Ints,
+        scores: Scores,
+        attention: Floats | None,
+        steps: tuple[int, int],
+        pruning: tuple[float, float],
+    ) -> tuple[Indices, Indices, Scores, Indices]:
+        """The next candidates, as in `progress.extend`: each one's place in `rows`, token, score and bank."""
+        looking = _NO_ATTENTION if attention is None else np.ascontiguousarray(attention)
+        parents, chosen, totals, banks, self._states = extend(
+            self._table, self._pieces, self._states[rows], tokens, scores, looking, *steps, *pruning
+        )
+        return parents, chosen, totals, banks
+
+
+def _rivals(required: Sequence[Phrase]) -> Flags:
+    """Which phrases cannot share characters: repeats, and those that translate a part of the source each."""
+    rivals = np.zeros((len(required), len(required)), bool)
+    for (i, first), (j, second) in combinations(enumerate(required), 2):
+        rivals[i, j] = rivals[j, i] = bool(first.places and second.places) or first.texts == second.texts
+    return rivals
+
+
+def _marked(groups: Sequence[Sequence[int]]) -> Flags:
+    marks = np.zeros((len(groups), max(max(group, default=0) for group in groups) + 1), bool)
+    for row, group in zip(marks, groups, strict=True):
+        row[list(group)] = True
+    return marks

@@ -46,7 +46,7 @@ class Entries(NamedTuple):
 
 class Datastore(NamedTuple):
     entries: Entries
-    text: slice  # the source positions that are neither a prefix nor the end of sentence
+    words: Sequence[int]  # the source positions on which attention means something
     doubted: Sequence[int]  # those on which the memory has no say
     breadth: int  # how many of a row's best tokens may be favoured; a batch may have more, for other sentences
 
@@ -55,40 +55,31 @@ class Datastore(NamedTuple):
         heeding = np.arange(rows.start, rows.stop)
         if self.doubted and prediction.attention is not None:
             attention = prediction.attention[rows]
-            heeding = heeding[attention[:, self.doubted].max(1) < SILENCING * attention[:, self.text].max(1)]
-        states = np.ascontiguousarray(prediction.states)
-        near, entries, distances = _within_reach(states, heeding, keys)
-        if len(near):
-            offered = tokens[entries]
+            heeding = heeding[attention[:, self.doubted].max(1) < SILENCING * attention[:, self.words].max(1)]
+        table = _distances(np.ascontiguousarray(prediction.states), heeding, keys)
+        among, entries = np.nonzero(table < REACH)
+        if len(among):
+            near, offered, distances = heeding[among], tokens[entries], table[among, entries]
             now = decoder.log_probabilities(near, offered)
             distances[now < least[entries]] = np.inf
             _mix(near, offered, distances, now, prediction.tokens, prediction.log_probabilities)
         if not self.doubted:
-            _favour(states, heeding, self.entries, self.breadth, prediction.tokens, prediction.log_probabilities)
-
-
-@njit(inline="always", fastmath=True)
-def _distance(state: Floats, length: float, key: Floats) -> float:
-    product = np.float32(0)
-    for i in range(len(state)):
-        product += state[i] * key[i]
-    return float(1 - product / length)
+            _favour(heeding, table, tokens, self.breadth, prediction.tokens, prediction.log_probabilities)
 
 
 @njit(cache=True, nogil=True, fastmath=True)
-def _within_reach(states: Floats, rows: Indices, keys: Floats) -> tuple[Indices, Indices, Floats]:
-    """Each row and entry that are near each other, by row, with their cosine distance."""
-    most, found = len(rows) * len(keys), 0
-    near, entries, distances = np.empty(most, np.intp), np.empty(most, np.intp), np.empty(most, np.float32)
-    for row in rows:
+def _distances(states: Floats, rows: Indices, keys: Floats) -> Floats:
+    """[rows, entries], by cosine."""
+    distances = np.empty((len(rows), len(keys)), np.float32)
+    for index, row in enumerate(rows):
         state = states[row]
         length = np.sqrt(np.sum(state * state)) + 1e-6
         for entry in range(len(keys)):
-            distance = _distance(state, length, keys[entry])
-            if distance < REACH:
-                near[found], entries[found], distances[found] = row, entry, distance
-                found += 1
-    return near[:found], entries[:found], distances[:found]
+            key, product = keys[entry], np.float32(0)
+            for i in range(len(state)):
+                product += state[i] * key[i]
+            distances[index, entry] = 1 - product / length
+    return distances
 
 
 @njit(cache=True, nogil=True)
@@ -120,17 +111,15 @@ def _mix(rows: Indices, offered: Indices, distances: Floats, now: Floats, tokens
             scores[row, column] += lift
 
 
-@njit(cache=True, nogil=True, fastmath=True)
-def _favour(states: Floats, rows: Indices, entries: Entries, breadth: int, tokens: Ints, scores: Floats) -> None:
+@njit(cache=True, nogil=True)
+def _favour(rows: Indices, distances: Floats, stored: Indices, breadth: int, tokens: Ints, scores: Floats) -> None:
     """Reward each of the rows' best tokens for how near the nearest entry with that token is."""
-    for row in rows:
-        state = states[row]
-        length = np.sqrt(np.sum(state * state)) + 1e-6
+    for index, row in enumerate(rows):
         for column in range(min(breadth, tokens.shape[1])):  # a token that rises passes only those already seen
             token, nearest = tokens[row, column], FAVOUR_REACH
-            for entry in range(len(entries.tokens)):
-                if entries.tokens[entry] == token:
-                    nearest = min(nearest, _distance(state, length, entries.keys[entry]))
+            for entry in range(len(stored)):
+                if stored[entry] == token:
+                    nearest = min(nearest, distances[index, entry])
             _promote(token, scores[row, column] + FAVOUR * (1 - nearest / FAVOUR_REACH), tokens[row], scores[row])
 
 

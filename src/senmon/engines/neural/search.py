@@ -1,12 +1,12 @@
 """Beam search, over any runtime.
 
 Sentences come and go between steps, so the decoder always has a full batch. Nothing here compares rows of different
-sentences, so a translation does not depend on its neighbours. With constraints, beam slots are shared among banks
-of equal progress by vectorised dynamic beam allocation (Hu et al. 2019). Without, there is one bank, and the same
-rule is plain beam search.
+sentences, so a translation does not depend on its neighbours. A sentence with constraints gets its candidates from
+them, in banks of equal progress, among which `allocation` shares the beam. Any other has one bank.
 """
 
-from collections.abc import Iterator
+from collections import deque
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import count
 from typing import Any, NamedTuple, Protocol
@@ -14,13 +14,13 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
+from senmon.engines.engine import Allocation
+from senmon.engines.neural.allocation import allocate
 from senmon.engines.neural.arrays import Floats, Indices
-from senmon.engines.neural.constraints import Constraints, Progress
+from senmon.engines.neural.constraints import Constraints
 from senmon.engines.neural.inputs import Input
+from senmon.engines.neural.progress import Scores
 from senmon.engines.neural.runtime import START, Decoder, Prediction
-
-Scores = NDArray[np.float64]
-_APPENDING = 10.0  # the cost of each phrase that is added to a sentence which the model had finished without it
 
 
 class Guide(Protocol):
@@ -61,45 +61,34 @@ class Candidates(NamedTuple):
     tokens: Indices
     scores: Scores
     banks: Indices
-    progress: NDArray[np.object_]
+    states: Indices  # its number among those that its sentence's constraints last gave
 
     def at(self, index: NDArray[Any]) -> "Candidates":
         return Candidates(*(column[index] for column in self))
 
 
 class Rows(NamedTuple):
-    """The live hypotheses. Those of one sentence are together, in the order of admission."""
+    """The live hypotheses. Those of one sentence are together, in the order of the slots, newcomers last."""
 
     slots: Indices
     parents: Indices  # rows of the previous step
     scores: Scores
     lengths: Indices  # with the start token
     history: Indices  # [rows, tokens]
-    progress: NDArray[np.object_]
-    trails: NDArray[np.object_]  # linked lists of attention, newest first
-
-
-def allocate(sentences: Indices, banks: Indices, scores: Scores) -> Indices:
-    """Order each sentence's candidates: the best of every bank from the highest bank down, then the second best..."""
-    order = np.lexsort((-scores, banks, sentences))
-    if not banks.any():
-        return order
-    sentences, banks = sentences[order], banks[order]
-    return order[np.lexsort((-banks, _ranks(sentences * (banks.max() + 1) + banks), sentences))]
-
-
-def _ranks(groups: Indices) -> Indices:
-    """Each item's place in its group, given ascending groups."""
-    return np.arange(len(groups)) - np.searchsorted(groups, groups)
+    states: Indices
 
 
 class BeamSearch:
-    def __init__(self, decoder: Decoder, start: int, eos: int, most_sentences: int = 128) -> None:
+    def __init__(
+        self, decoder: Decoder, start: int, eos: int, most_sentences: int = 128, allocation: Allocation = "vdba"
+    ) -> None:
+        self._allocation = allocation
         self._decoder, self._start, self._eos, self._most_sentences = decoder, start, eos, most_sentences
         self._problems: dict[int, Problem] = {}  # by slot
-        self._beams, self._longest = np.zeros((2, most_sentences), np.intp)
+        self._beams, self._longest, self._last_banks = np.zeros((3, most_sentences), np.intp)
         self._margins, self._best_finished = np.zeros((2, most_sentences))
         self._rows = self._first_rows([], 1)
+        self._past: deque[tuple[Floats, Indices]] = deque()  # the attention and parents of recent rows, newest first
 
     def solve(self, problems: Iterator[Problem]) -> Iterator[Problem]:
         """Yield each problem once its `found` is filled in. They finish in no particular order."""
@@ -124,6 +113,7 @@ class BeamSearch:
             self._problems[slot] = problem
             self._beams[slot], self._longest[slot] = problem.beam, problem.longest
             self._margins[slot], self._best_finished[slot] = problem.margin, -np.inf
+            self._last_banks[slot] = problem.constraints.tokens if problem.constraints else 0
             self._decoder.encode(slot, problem.source)
         if slots:
             joined = zip(self._rows, self._first_rows(slots, self._rows.history.shape[1]), strict=True)
@@ -131,12 +121,8 @@ class BeamSearch:
 
     def _first_rows(self, slots: list[int], width: int) -> Rows:
         size = len(slots)
-        progress, trails = np.full((2, size), None)
-        for row, slot in enumerate(slots):
-            if constraints := self._problems[slot].constraints:
-                progress[row] = constraints.start
-        history, lengths = np.full((size, width), self._start), np.ones(size, np.intp)
-        return Rows(np.array(slots, np.intp), np.full(size, START), np.zeros(size), lengths, history, progress, trails)
+        history, lengths, states = np.full((size, width), self._start), np.ones(size, np.intp), np.zeros(size, np.intp)
+        return Rows(np.array(slots, np.intp), np.full(size, START), np.zeros(size), lengths, history, states)
 
     def _step(self) -> None:
         rows, problems = self._rows, self._problems.values()
@@ -144,31 +130,28 @@ class BeamSearch:
         last = rows.history[np.arange(len(rows.slots)), rows.lengths - 1]
         offers = max(problem.offers for problem in problems)
         prediction = self._decoder.step(rows.slots, rows.parents, last, offers, attention)
+        if attention and prediction.attention is not None:
+            self._past.appendleft((prediction.attention.copy(), rows.parents))
+            for _ in range(len(self._past) - rows.lengths.max()):
+                self._past.pop()
         constrained = []
-        for slot, own in self._special_sentences():
-            problem = self._problems[slot]
+        for problem, own in self._special_sentences():
             if problem.guide:
                 problem.guide.steer(self._decoder, prediction, own)
-            if problem.aligned and prediction.attention is not None:
-                for row in range(own.start, own.stop):
-                    rows.trails[row] = (
-                        prediction.attention[row, : len(problem.source.tokens)].copy(),
-                        rows.trails[row],
-                    )
             if problem.constraints:
-                constrained.append(self._constrained_candidates(problem, problem.constraints, prediction, own))
-                prediction.log_probabilities[own] = -np.inf
+                constrained.append((problem, problem.constraints, own))
+        parts = list(self._constrained_candidates(constrained, prediction)) if constrained else []
         candidates = self._free_candidates(prediction)
-        if constrained:
-            candidates = Candidates(*map(np.concatenate, zip(candidates, *constrained, strict=True)))
-        self._advance(candidates.at(allocate(rows.slots[candidates.rows], candidates.banks, candidates.scores)))
+        if parts:
+            candidates = Candidates(*map(np.concatenate, zip(candidates, *parts, strict=True)))
+        self._advance(candidates.at(np.lexsort((-candidates.scores, -candidates.banks, rows.slots[candidates.rows]))))
 
-    def _special_sentences(self) -> Iterator[tuple[int, slice]]:
+    def _special_sentences(self) -> Iterator[tuple[Problem, slice]]:
         """The sentences that need more than the model's own best tokens, each with its rows."""
         for slot, problem in self._problems.items():
-            if problem.guide or problem.constraints or problem.aligned:
+            if problem.guide or problem.constraints:
                 own = np.flatnonzero(self._rows.slots == slot)
-                yield slot, slice(own[0], own[-1] + 1)
+                yield problem, slice(own[0], own[-1] + 1)
 
     def _free_candidates(self, prediction: Prediction) -> Candidates:
         rows = self._rows
@@ -178,69 +161,68 @@ class BeamSearch:
         np.maximum.at(best, rows.slots, scores.max(axis=1))
         parents, columns = np.nonzero(scores > (best - self._margins)[rows.slots, None])
         tokens, banks = prediction.tokens[parents, columns].astype(np.intp), np.zeros(len(parents), np.intp)
-        return Candidates(parents, tokens, scores[parents, columns], banks, rows.progress[parents])
+        return Candidates(parents, tokens, scores[parents, columns], banks, banks)
 
     def _constrained_candidates(
-        self, problem: Problem, constraints: Constraints, prediction: Prediction, own: slice
-    ) -> Candidates:
-        """Each row's best tokens and those that further a phrase, less any that are far behind a bank as high."""
-        rows, options = self._rows, []
-        for row in range(own.start, own.stop):
-            progress: Progress = rows.progress[row]
-            tokens = prediction.tokens[row, : problem.offers].tolist()
-            offered = dict(zip(tokens, prediction.log_probabilities[row].tolist(), strict=False))
-            # The model would stop here, or the length limit is near: only the phrases are left to write.
-            steps_left = problem.longest - rows.lengths[row]
-            stuck = progress.owed and (tokens[0] == self._eos or constraints.tokens_owed(progress) >= steps_left)
-            looking = None if stuck or prediction.attention is None else prediction.attention[row]
-            fitting = constraints.fitting(progress, looking)
-            if wanted := list(constraints.next_tokens(progress, fitting) - (set() if stuck else offered.keys())):
-                scores = self._decoder.log_probabilities(np.full(len(wanted), row), np.array(wanted))
-                forced = dict(zip(wanted, scores.tolist(), strict=True))
-                offered = forced if stuck else offered | forced
-            if progress.owed or rows.lengths[row] == 1:
-                offered.pop(self._eos, None)
-            score = rows.scores[row]
-            if stuck and progress.writing is None:
-                score, progress = score - _APPENDING, progress._replace(appended=True)
-            for token, log_probability in offered.items():
-                if after := constraints.after(progress, token, fitting):
-                    bank = max(constraints.tokens - constraints.tokens_owed(after), 0)
-                    options.append((row, token, score + log_probability, bank, after))
-        kept, best = [], self._best_finished[rows.slots[own.start]]
-        for option in sorted(options, key=lambda option: (-option[3], -option[2])):
-            best = max(best, option[2])
-            if option[2] > best - problem.margin:
-                kept.append(option)
-        kinds = (np.intp, np.intp, np.float64, np.intp, object)
-        return Candidates(*(np.fromiter((option[i] for option in kept), kind) for i, kind in enumerate(kinds)))
+        self, sentences: Sequence[tuple[Problem, Constraints, slice]], prediction: Prediction
+    ) -> Iterator[Candidates]:
+        """Each row's best tokens and those that further a phrase. The rows are then struck from the prediction."""
+        rows = self._rows
+        wanted = [constraints.next_tokens(rows.states[own]) for _, constraints, own in sentences]
+        asking = [
+            np.arange(own.start, own.stop).repeat(each.shape[1])
+            for (*_, own), each in zip(sentences, wanted, strict=True)
+        ]
+        answers = self._decoder.log_probabilities(np.concatenate(asking), np.concatenate(wanted, None, dtype=np.intp))
+        for (problem, constraints, own), forced in zip(sentences, wanted, strict=True):
+            answer, answers = answers[: forced.size].reshape(forced.shape), answers[forced.size :]
+            tokens = np.concatenate((prediction.tokens[own, : problem.offers], forced), 1, dtype=np.int32)
+            scores = np.concatenate((prediction.log_probabilities[own, : problem.offers], answer), 1)
+            step, best_finished = int(rows.lengths[own.start]), self._best_finished[rows.slots[own.start]]
+            parents, chosen, totals, banks = constraints.extend(
+                rows.states[own],
+                tokens,
+                rows.scores[own, None] + scores,
+                None if prediction.attention is None else prediction.attention[own],
+                (step, problem.longest - step),
+                (best_finished, problem.margin),
+            )
+            prediction.log_probabilities[own] = -np.inf
+            yield Candidates(own.start + parents, chosen, totals, banks, np.arange(len(banks)))
 
     def _advance(self, ranked: Candidates) -> None:
         """Finish the candidates that end their sentence, and make the best of the others the next rows."""
         rows = self._rows
         slots = rows.slots[ranked.rows]
+
+        def kept(among: Indices | slice) -> NDArray[np.bool_]:
+            return allocate(self._allocation, slots[among], ranked.banks[among], self._beams, self._last_banks)
+
         ends = (ranked.tokens == self._eos) | (rows.lengths[ranked.rows] >= self._longest[slots])
-        for index in np.flatnonzero(ends & (_ranks(slots) < self._beams[slots])):
-            self._finish(ranked.rows[index], ranked.tokens[index], ranked.scores[index])
+        for index in np.flatnonzero(ends & kept(slice(None))) if ends.any() else ():
+            self._finish(ranked.rows[index], ranked.tokens[index], ranked.scores[index], ranked.states[index])
         going = np.flatnonzero(~ends)
-        chosen = ranked.at(going[_ranks(slots[going]) < self._beams[slots[going]]])
+        chosen = ranked.at(going[kept(going)])
         lengths = rows.lengths[chosen.rows]
         history = np.empty((len(lengths), lengths.max(initial=0) + 1), np.intp)
         history[:, :-1] = rows.history[chosen.rows, : history.shape[1] - 1]
         history[np.arange(len(lengths)), lengths] = chosen.tokens
-        slots, trails = rows.slots[chosen.rows], rows.trails[chosen.rows]
-        self._rows = Rows(slots, chosen.rows, chosen.scores, lengths + 1, history, chosen.progress, trails)
+        self._rows = Rows(rows.slots[chosen.rows], chosen.rows, chosen.scores, lengths + 1, history, chosen.states)
 
-    def _finish(self, row: int, token: int, score: float) -> None:
+    def _finish(self, row: int, token: int, score: float, state: int) -> None:
         rows = self._rows
         slot, length = rows.slots[row], rows.lengths[row]
-        problem, trail, attention = self._problems[slot], rows.trails[row], []
-        while trail:
-            attention.append(trail[0])
-            trail = trail[1]
-        tokens, aligned = rows.history[row, 1:length].tolist(), np.array(attention[::-1]) if attention else None
-        appended = bool(rows.progress[row] and rows.progress[row].appended)
-        problem.found.append(Found(tokens, float(score / length), bool(token == self._eos), appended, aligned))
+        problem, tokens, complete = self._problems[slot], rows.history[row, 1:length].tolist(), bool(token == self._eos)
+        appended = bool(problem.constraints and problem.constraints.was_appended(state))
+        attention = self._attention(row, length, len(problem.source.tokens)) if problem.aligned else None
+        problem.found.append(Found(tokens, float(score / length), complete, appended, attention))
         self._best_finished[slot] = max(self._best_finished[slot], score)
         if len(problem.found) >= problem.beam:
             self._beams[slot] = 0
+
+    def _attention(self, row: int, steps: int, width: int) -> Floats:
+        """That of a row and of its ancestors, oldest first."""
+        trail = np.empty((steps, width), np.float32)
+        for step, (attention, parents) in zip(reversed(range(steps)), self._past, strict=False):
+            trail[step], row = attention[row, :width], parents[row]
+        return trail

@@ -42,6 +42,7 @@ class Rules:
     capitalised_nouns: bool
     capitalised_pronouns: frozenset[str]
     umlaut_plurals: bool
+    plurals: dict[str, str]
     infinitive_endings: tuple[str, ...]
     lookalike_names: frozenset[str]
     compound_links: tuple[str, ...]

@@ -1,0 +1,33 @@
+"""The words in which a term is put to a model: which of its synonyms, and in what form."""
+
+import re
+from collections.abc import Sequence
+
+from senmon.engines.engine import Engine
+from senmon.glossary.matching import Occurrence, form_to_show
+from senmon.glossary.verification import verify
+from senmon.memory.pairs import Pair
+from senmon.text.rules import rules_for
+
+
+def wordings(term: Occurrence, text: str, engine: Engine, matches: Sequence[Pair], language: str) -> list[str]:
+    """A term's targets in the glossary's order, but first those that the engine can spell and the matches use."""
+    targets = list(term.targets)
+    if len(targets) > 1:
+        uses = (use for pair in matches for use in verify([term], pair.target.plain, language).uses)
+        approved = {use.target for use in uses if use.met}
+        targets.sort(key=lambda each: (bool(engine.unwritable(each) or engine.unspellable(each)), each not in approved))
+    return [form_to_show(target, term, text) for target in targets]
+
+
+def in_number(form: str, term: Occurrence, text: str, language: str) -> str:
+    """The plural, if the source has one and a rule is sure of it. A model copies what it is shown as it stands."""
+    rules = rules_for(language)
+    is_plural = term.inflected and term.end and text[term.end - 1] in "sS"
+    if not (is_plural and form[0].isupper() and " " not in form and form != term.source):
+        return form
+    return form + next((ending for ending, end in rules.plurals.items() if re.search(f"(?i)(?:{end})$", form)), "")
+
+
+def unlikely_terms(terms: Sequence[Occurrence]) -> list[Occurrence]:
+    return []
