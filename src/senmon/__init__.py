@@ -8,7 +8,8 @@ if TYPE_CHECKING:
     from senmon.glossary.terms import Term
     from senmon.pipeline.results import Request, Translation
     from senmon.pipeline.translator import Translator
-    from senmon.workflows.adaptation.adapt import adapt, roll_back
+    from senmon.workflows.adaptation.adapt import adapt
+    from senmon.workflows.adaptation.rollback import roll_back
     from senmon.workflows.training.neural import train_neural
     from senmon.workspace.workspace import Workspace
 
@@ -33,7 +34,7 @@ _HOMES = {
     "Translator": "pipeline.translator",
     "Workspace": "workspace.workspace",
     "adapt": "workflows.adaptation.adapt",
-    "roll_back": "workflows.adaptation.adapt",
+    "roll_back": "workflows.adaptation.rollback",
     "train_neural": "workflows.training.neural",
 }
 

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+import senmon
 from senmon.cli import console, options, translator_options
 from senmon.errors import UsageError
 
@@ -15,13 +16,22 @@ if TYPE_CHECKING:
 _ROWS = {"terms": "{}, with terms", "domain": "{}", "general": "General text", "forced": "General text, as {}"}
 
 
+def _list_methods(is_asked: bool) -> None:
+    if is_asked:
+        from senmon.workflows.adaptation.methods import METHODS
+
+        for method in METHODS.values():
+            print(f"{method.usage}\n    {method.summary}")
+        raise typer.Exit
+
+
 def adapt(
     context: typer.Context,
     domain: Annotated[str, typer.Argument(metavar="DOMAIN", help="A domain, or common for all that are not private.")],
     source: options.Source = None,
     target: options.Target = None,
     method: Annotated[
-        str | None, typer.Option(metavar="M,…", help="How to train; a wrong name lists them.  [default: lora]")
+        str | None, typer.Option(metavar="M,…", help="How to train; see --list-methods.  [default: lora]")
     ] = None,
     minutes: Annotated[float, typer.Option(metavar="N", help="For the whole command, evaluation included.")] = 10,
     model: translator_options.Model = None,
@@ -31,23 +41,24 @@ def adapt(
     ] = None,
     general: Annotated[Path | None, typer.Option(metavar="FILE", help="General pairs that must not suffer.")] = None,
     rollback: Annotated[bool, typer.Option("--rollback", help="Erase the newest adaptation.")] = False,
+    list_methods: Annotated[
+        bool, typer.Option("--list-methods", callback=_list_methods, is_eager=True, help="List them, and exit.")
+    ] = False,
     as_json: options.Json = False,
 ) -> None:
     """Train the model for a domain, and keep the result only if it is better."""
-    from senmon.workflows.adaptation import adapt as workflow
-
     workspace = options.workspace_of(context)
     if rollback:
         if method or dev or general:
             raise UsageError("--rollback trains nothing, so it takes no --method, --dev or --general.")
-        erased, newest = workflow.roll_back(workspace, domain, source=source, target=target)
+        erased, newest = senmon.roll_back(workspace, domain, source=source, target=target)
         if as_json:
             console.print_json({"domain": domain, "erased": erased.summary(), "active": newest and newest.summary()})
         else:
             now = f"That of {newest.date[:10]} by {newest.method} applies again." if newest else "It has none now."
             print(f"Rolled back the adaptation of {erased.label}. {now}")
         return
-    report = workflow.adapt(
+    report = senmon.adapt(
         workspace,
         domain,
         source=source,

@@ -18,14 +18,13 @@ from senmon.engines.neural.layout import CONFIG
 from senmon.engines.neural.loading import load_engine
 from senmon.engines.neural.training.processes import is_first, wait_for_all
 from senmon.engines.neural.training.recipe import Budget, Example
-from senmon.errors import MissingExtraError, SenmonError, TrainingError, UsageError, WorkspaceError, describe
+from senmon.errors import MissingExtraError, SenmonError, TrainingError, UsageError, describe
 from senmon.files import TRAINED_MANIFEST, atomic_file
 from senmon.glossary.matching import Glossary
 from senmon.metrics.scoring import Scorer
 from senmon.pipeline.choosing import model_named
 from senmon.pipeline.roster import Roster
 from senmon.pipeline.translator import Translator
-from senmon.text.languages import normalise
 from senmon.workflows.adaptation import gate, methods
 from senmon.workflows.adaptation.holding_out import HeldOut, held_out
 from senmon.workflows.adaptation.library import examples_of
@@ -34,7 +33,6 @@ from senmon.workflows.adaptation.report import Report
 from senmon.workflows.adaptation.setup import Setup, translating
 from senmon.workflows.adaptation.trials import Suite, Trials, suites_of
 from senmon.workflows.ledger import digest
-from senmon.workflows.testsets import only_direction
 from senmon.workspace.adaptations import Adaptation
 from senmon.workspace.store import COMMON
 from senmon.workspace.workspace import File, Workspace
@@ -73,20 +71,6 @@ def adapt(
     setup = Setup.of(workspace, domain, source, target, method, model_named(workspace, model, engine) or "")
     setup.check_room()  # which fetches the model, if this machine lacks it; that is no part of the minutes
     return _Run(setup, minutes * 60, clock, Path(dev) if dev else None, Path(general) if general else None).finish()
-
-
-def roll_back(
-    workspace: Workspace, domain: str, *, source: str | None = None, target: str | None = None
-) -> tuple[Adaptation, Adaptation | None]:
-    """Erase a domain's newest adaptation. Returns it, and the one that is now the newest."""
-    if domain != COMMON:
-        workspace.store.domain(domain)
-    stack = workspace.adaptations.of(domain, source and normalise(source), target and normalise(target))
-    if not stack:
-        raise WorkspaceError(f"{domain} has no adaptation to roll back. `senmon domains` shows what is adapted.")
-    only_direction(sorted({(each.source, each.target) for each in stack}), f"What was adapted for {domain}")
-    workspace.adaptations.remove(stack[0])
-    return stack[0], next(iter(stack[1:]), None)
 
 
 @dataclass(frozen=True, slots=True)
