@@ -39,11 +39,11 @@ class Library:
     def sentence_count(self, *languages: str) -> int:
         return sum(shelf.size for shelf in self._monolingual(*languages))
 
-    def pairs(self, domain: str, most: int) -> Iterator[Pair]:
-        """An even sample, if there are more than `most`."""
-        for shelf, reverse in self._pairs:
-            if shelf.domain == domain:
-                yield from (row.pair(shelf, reverse) for row in self._rows(shelf, self.size([domain]), most))
+    def pairs(self, domain: str, most: int) -> list[Pair]:
+        """Oldest first. An even sample, if there are more than `most`."""
+        size, shelves = self.size([domain]), [each for each in self._pairs if each[0].domain == domain]
+        rows = [(row, shelf, reverse) for shelf, reverse in shelves for row in self._rows(shelf, size, most)]
+        return [row.pair(shelf, reverse) for row, shelf, reverse in sorted(rows, key=lambda each: each[0].age_key())]
 
     def sentences(self, language: str, most: int) -> list[str]:
         """The domain's text in one language that has no translation."""
@@ -53,7 +53,7 @@ class Library:
     def training_pairs(self, domain: str, most: int, engine: Engine, repeats: Repeats) -> list[Example]:
         """Where a source was corrected, only its latest translation is taught."""
         latest: dict[tuple[str, str], Pair] = {}
-        for pair in sorted(self.pairs(domain, most), key=lambda pair: pair.date or "~"):
+        for pair in self.pairs(domain, most):
             if not repeats(pair.source.plain, pair.target.plain):
                 latest[str(pair.source), pair.context] = pair
         return [each for each in examples_of(latest.values(), engine) if not repeats(each.source, each.target)]
