@@ -1,5 +1,6 @@
 """The words in which a term is put to a model: which of its synonyms, and in what form."""
 
+import math
 import re
 from collections.abc import Sequence
 
@@ -8,6 +9,10 @@ from senmon.glossary.matching import Occurrence, form_to_show
 from senmon.glossary.verification import verify
 from senmon.memory.pairs import Pair
 from senmon.text.rules import rules_for
+
+# The chance that a model writes a term by itself: high up to an everyday length in letters, and falling fast after.
+_BEST_CHANCE, _EVERYDAY_LENGTH = 0.85, 11
+_HOPELESS = 0.2  # it is low because showing a term that would have come out right costs quality
 
 
 def wordings(term: Occurrence, text: str, engine: Engine, matches: Sequence[Pair], language: str) -> list[str]:
@@ -30,4 +35,10 @@ def in_number(form: str, term: Occurrence, text: str, language: str) -> str:
 
 
 def unlikely_terms(terms: Sequence[Occurrence]) -> list[Occurrence]:
-    return []
+    """All the terms, if a free try is very unlikely to have them all, and so would only cost time. Otherwise none."""
+    chances = {
+        term.targets: _BEST_CHANCE * min(1, _EVERYDAY_LENGTH / min(map(len, term.targets))) ** 2
+        for term in terms
+        if term.required and term.source and term.source not in term.targets  # a name is copied
+    }
+    return list(terms) if math.prod(chances.values()) < _HOPELESS else []
