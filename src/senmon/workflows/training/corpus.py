@@ -9,8 +9,7 @@ from senmon import progress
 from senmon.errors import TrainingError
 from senmon.exchange.plausibility import look_shuffled
 from senmon.memory.pairs import Pair
-from senmon.text.markup import Markup
-from senmon.workflows.testsets import Item, gist, hold_out, read_test_set
+from senmon.workflows.testsets import Repeats, hold_out, read_test_set
 from senmon.workspace.rows import Kind
 from senmon.workspace.trained import Provenance
 from senmon.workspace.workspace import Workspace
@@ -41,10 +40,8 @@ def read_data(workspace: Workspace, source: str, target: str, domain: str | None
         note = f" Private domains count only when --for names one: {', '.join(sorted(hidden))}." if hidden else ""
         raise too_few(f"The workspace {workspace.path} has {size} pairs from {source} to {target}", note)
 
-    judging = (
-        read_test_set(dev, source, target) if dev else hold_out(store, source, target, [domain] if domain else domains)
-    )
-    dev_pairs = [_pair(item, source, target) for item in judging.items]
+    judged = [domain] if domain else domains
+    items = (read_test_set(dev, source, target) if dev else hold_out(store, source, target, judged)).items
     files: dict[tuple[str, str], list[Pair]] = defaultdict(list)
     newest = max(held.last for held in provenance)
     with progress.task("Reading the memory", size) as advance:
@@ -54,16 +51,11 @@ def read_data(workspace: Workspace, source: str, target: str, domain: str | None
                 advance(1)
 
     aligned, warnings = _without_misaligned(files)
-    sources, targets = {gist(each.source.plain) for each in dev_pairs}, {gist(each.target.plain) for each in dev_pairs}
-    pairs = {
-        name: [
-            each for each in own if gist(each.source.plain) not in sources and gist(each.target.plain) not in targets
-        ]
-        for name, own in aligned.items()
-    }
+    repeats = Repeats(items)
+    pairs = {name: [p for p in own if not repeats(p.source.plain, p.target.plain)] for name, own in aligned.items()}
     if (left := sum(map(len, pairs.values()))) < FEWEST_PAIRS // 2:
         raise too_few(f"Only {left} pairs differ from those that judge the engine, which it must not see")
-    return TrainingData(pairs, dev_pairs, provenance, warnings)
+    return TrainingData(pairs, [item.as_pair(source, target) for item in items], provenance, warnings)
 
 
 def too_few(problem: str, note: str = "") -> TrainingError:
@@ -71,11 +63,6 @@ def too_few(problem: str, note: str = "") -> TrainingError:
         f"{problem}. A new engine needs at least {FEWEST_PAIRS}, and tens of thousands to be of use. Add pairs with "
         f"`senmon learn`, or start from a pretrained model with `senmon adapt`.{note}"
     )
-
-
-def _pair(item: Item, source: str, target: str) -> Pair:
-    text = item.request.source
-    return Pair(Markup.parse(text) if isinstance(text, str) else text, Markup.parse(item.reference), source, target)
 
 
 def _without_misaligned(files: dict[tuple[str, str], list[Pair]]) -> tuple[dict[str, list[Pair]], list[str]]:

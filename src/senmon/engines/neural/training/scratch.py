@@ -22,7 +22,8 @@ from senmon.text.rules import rules_for
 
 _HEAD = 64  # the width of each attention head
 _FEED = 4  # times the model's width
-_BRANCH = 0.3  # how much of a layer's output is its own at first; see `_weights`
+_SPREAD = 0.02  # of the first weights
+_RATE_TIMES_WIDTH = 1.28  # wider models need lower learning rates
 _EOS, _UNKNOWN = 0, 1
 _VOCABULARY_SAMPLE = 2_000_000  # characters, beyond which the pieces hardly change
 _BYTES_A_TOKEN = 4  # of UTF-8, in English and in Japanese alike
@@ -73,11 +74,12 @@ def size_for(examples: Sequence[Example], core_seconds: float) -> Size:
 def recipe_for(examples: Sequence[Example], size: Size, core_seconds: float, terms: TermInput | None) -> Recipe:
     tokens = core_seconds * _WORK_A_CORE_SECOND / size.weights
     passes = tokens / _tokens(examples)
+    rate = _RATE_TIMES_WIDTH / max(size.width, 128)
     return Recipe(
         parts=WHOLE_MODEL,
         optimiser="muon",
-        model_rate=3e-3,
-        adapter_rate=3e-3,
+        model_rate=rate,
+        adapter_rate=rate,
         weight_decay=0.1,
         batch_tokens=int(np.clip(min(tokens / 4000, _tokens(examples) / 20), 500, 25_000)),
         dropout=0.0 if passes < 10 else 0.1 if passes < 30 else 0.2,
@@ -167,18 +169,14 @@ def _vocabulary(examples: Sequence[Example], source: str, target: str, pieces: i
 
 
 def _weights(size: Size, tokens: int) -> dict[str, Floats]:
-    """Marian normalises after each sum, which trains well only if every layer starts by changing little.
-
-    The input would then reach the output layer almost as it was, and the tied embeddings would vote for repeating it.
-    So half of the last norm's gains are negative.
-    """
+    """Small ones. Marian normalises after each sum, which trains well only if every layer starts by changing little."""
     chance, width = np.random.default_rng(0), size.width
-    weights = {"model.shared.weight": chance.normal(0, width**-0.5, (tokens, width))}
+    weights = {"model.shared.weight": chance.normal(0, _SPREAD, (tokens, width))}
     weights["model.shared.weight"][-1] = 0  # Marian starts a translation from zeros
     weights["final_logits_bias"] = np.zeros((1, tokens))
 
-    def linear(name: str, outputs: int, inputs: int, gain: float = 1.0) -> None:
-        weights[f"{name}.weight"] = chance.normal(0, gain * inputs**-0.5, (outputs, inputs))
+    def linear(name: str, outputs: int, inputs: int) -> None:
+        weights[f"{name}.weight"] = chance.normal(0, _SPREAD, (outputs, inputs))
         weights[f"{name}.bias"] = np.zeros(outputs)
 
     def norm(name: str) -> None:
@@ -188,10 +186,9 @@ def _weights(size: Size, tokens: int) -> dict[str, Floats]:
         for layer in (f"model.{side}.layers.{number}" for number in range(layers)):
             for attention in ("self_attn", "encoder_attn") if side == "decoder" else ("self_attn",):
                 for part in "q", "k", "v", "out":
-                    linear(f"{layer}.{attention}.{part}_proj", width, width, _BRANCH if part == "out" else 1.0)
+                    linear(f"{layer}.{attention}.{part}_proj", width, width)
                 norm(f"{layer}.{attention}")
             linear(f"{layer}.fc1", _FEED * width, width)
-            linear(f"{layer}.fc2", width, _FEED * width, _BRANCH)
+            linear(f"{layer}.fc2", width, _FEED * width)
             norm(f"{layer}.final")
-    weights[f"model.decoder.layers.{size.decoder_layers - 1}.final_layer_norm.weight"][::2] = -1
     return {name: weight.astype(np.float32) for name, weight in weights.items()}
