@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from senmon.pipeline.translator import Translator
     from senmon.workflows.adaptation.adapt import adapt
     from senmon.workflows.adaptation.rollback import roll_back
+    from senmon.workflows.distance.report import measure_distance
     from senmon.workflows.training.neural import train_neural
     from senmon.workspace.workspace import Workspace
 
@@ -21,6 +22,7 @@ __all__ = [
     "Translator",
     "Workspace",
     "adapt",
+    "measure_distance",
     "roll_back",
     "train_neural",
 ]
@@ -34,6 +36,7 @@ _HOMES = {
     "Translator": "pipeline.translator",
     "Workspace": "workspace.workspace",
     "adapt": "workflows.adaptation.adapt",
+    "measure_distance": "workflows.distance.report",
     "roll_back": "workflows.adaptation.rollback",
     "train_neural": "workflows.training.neural",
 }
