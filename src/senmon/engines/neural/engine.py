@@ -51,8 +51,8 @@ class NeuralEngine:
         self.name = name
         self.unspellable, self.unwritable = vocabulary.unspellable, vocabulary.unwritable
         self._runtime, self._vocabulary, self._own = runtime, vocabulary, own
-        self._inputs, self._load = Inputs(vocabulary, prefix, runtime.longest), lru_cache(_KEPT_ADAPTERS)(Adapter.load)
-        self._rules = rules_for(target)
+        self._rules, self._load = rules_for(target), lru_cache(_KEPT_ADAPTERS)(Adapter.load)
+        self._inputs = Inputs(vocabulary, prefix, runtime.longest, self._rules.spaced)
         self._speller = Speller(vocabulary, self._rules.spaced)
         self._reader = Reader()
         self._idle: deque[Decoder] = deque(maxlen=16)  # each keeps its buffers for the next call

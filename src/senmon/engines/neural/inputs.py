@@ -28,8 +28,9 @@ class Input(NamedTuple):
 
 
 class Inputs:
-    def __init__(self, vocabulary: Vocabulary, prefix: Sequence[int], longest: int) -> None:
-        self._vocabulary, self._prefix, self._longest = vocabulary, prefix, longest
+    def __init__(self, vocabulary: Vocabulary, prefix: Sequence[int], longest: int, spaced: bool = True) -> None:
+        """`spaced` tells whether the target language puts spaces between words, so that a term starts with one."""
+        self._vocabulary, self._prefix, self._longest, self._spaced = vocabulary, prefix, longest, spaced
 
     def of(self, text: str, adapter: Adapter | None = None, tag: str = "", hints: Sequence[Hint] = ()) -> Input:
         """Hints are left out if the adapter expects none. An unknown tag counts as the general one."""
@@ -41,7 +42,10 @@ class Inputs:
             return Input((*first, *words, self._vocabulary.eos), adapter, origins=plain)
         offsets = self._vocabulary.source_offsets(text) if any(hint.span for hint in hints) else []
         terms = [
-            (self._vocabulary.encode_target(phrase), touched(offsets, span).nonzero()[0].tolist() if span else [])
+            (
+                self._vocabulary.encode_target(phrase, self._spaced),
+                touched(offsets, span).nonzero()[0].tolist() if span else [],
+            )
             for phrase, span in hints
         ]
         rows = [(token, 0, NOWHERE) for token in first]

@@ -79,6 +79,8 @@ class Record:
     steps: int = 0
     tokens: int = 0  # of the targets
     seconds: float = 0.0
+    seconds_before: float = 0.0  # of those, before the first step
+    seconds_to_check: float = 0.0  # the dev loss, once
     passes: float = 0.0
     dev_losses: list[float] = field(default_factory=list)  # for each token; the first is from before training
     resumed: bool = False

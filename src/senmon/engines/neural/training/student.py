@@ -1,0 +1,140 @@
+"""A model in training: which of its weights move, and its loss on a batch."""
+
+import shutil
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import torch
+from torch import Tensor, nn
+
+from senmon.engines.neural.adapter import Adapter
+from senmon.engines.neural.inputs import Input, Inputs
+from senmon.engines.neural.layout import checkpoint_files, find_weights, shards_of
+from senmon.engines.neural.network import Added, Encoded, Network, load_model, padded
+from senmon.engines.neural.training.additions import additions
+from senmon.engines.neural.training.batches import Batch
+from senmon.engines.neural.training.losses import DomainClassifier, token_losses, weighted_mean
+from senmon.engines.neural.training.recipe import WHOLE_MODEL, Part, Recipe
+from senmon.engines.neural.vocabulary import Vocabulary
+
+_MASK_POOL = 1 << 22
+
+
+class Student(nn.Module):
+    def __init__(self, folder: Path, vocabulary: Vocabulary, start: Adapter, shape: Adapter, recipe: Recipe) -> None:
+        super().__init__()
+        self._folder, self._start, self._shape, self._recipe = folder, start, shape, recipe
+        self.network = Network(folder, vocabulary).requires_grad_(False)
+        for weight in _model_weights(self.network, recipe.parts):
+            weight.requires_grad_()
+        added = additions(self.network, start, shape, recipe)
+        self.added = {name: nn.Parameter(weight, weight.requires_grad) for name, weight in added.items()}
+        self._registered = nn.ParameterList(self.added.values())
+        self.classifier = DomainClassifier(self.network.model.config.d_model) if recipe.cost_weighting else None
+        self.teacher = Network(folder, vocabulary).requires_grad_(False) if recipe.regularisation else None
+        self._taught = nn.ParameterList(
+            nn.Parameter(torch.tensor(start.weights[name], dtype=torch.float32), requires_grad=False)
+            for name in (start.weights if self.teacher else ())
+        )
+        self._dropout = _Dropout(recipe.dropout)
+        for name, linear in self.network.products.items() if recipe.dropout else ():
+            if name.endswith(("attended", "feed_down")):
+                linear.register_forward_hook(lambda module, given, result: self._dropout(result))
+
+    def trained(self) -> dict[str, nn.Parameter]:
+        return {name: weight for name, weight in self.named_parameters() if weight.requires_grad}
+
+    def halve_frozen(self) -> None:
+        """Keep frozen weights in bfloat16, or each step would convert them again."""
+        for network in filter(None, (self.network, self.teacher)):
+            is_frozen = not any(weight.requires_grad for weight in network.parameters())
+            for module in [network] if is_frozen else network.products.values():
+                if not any(weight.requires_grad for weight in module.parameters()):
+                    module.to(torch.bfloat16)
+
+    def forward(self, batch: Batch, inputs: Inputs, share: float, *, classifier_only: bool = False) -> Tensor:
+        """The objective, for each token. `share` is the domain's among all sentences."""
+        recipe, device = self._recipe, self.network.device
+        encoded = self.network.encode([row.source for row in batch], lambda _: self.added)
+        weights, loss = torch.tensor([row.example.weight for row in batch], device=device), torch.zeros(())
+        if self.classifier:
+            inside = torch.tensor([row.is_inside for row in batch], device=device)
+            loss, costs = self.classifier(encoded.states, encoded.mask, inside, share)
+            if classifier_only:
+                return loss
+            weights = weights * costs
+        gold, log_probabilities, mask = _scores(self.network, encoded, batch)
+        teacher = self._teacher([inputs.of(row.example.source, self._start) for row in batch], batch)
+        losses = token_losses(gold, log_probabilities, recipe.label_smoothing, teacher, recipe.regularisation)
+        return loss + weighted_mean(losses, mask, weights)
+
+    @torch.no_grad()
+    def dev_loss(self, batches: Sequence[Batch]) -> float:
+        """The plain cross-entropy for each token."""
+        self._dropout.is_on, total = False, 0.0
+        for batch in batches:
+            encoded = self.network.encode([row.source for row in batch], lambda _: self.added)
+            gold, _, mask = _scores(self.network, encoded, batch)
+            total -= float(gold[mask].sum())
+        self._dropout.is_on = True
+        return total / sum(len(row.target) for batch in batches for row in batch)
+
+    def save(self, output: Path) -> None:
+        if self._recipe.parts & WHOLE_MODEL:
+            model = load_model(self._folder)  # for the frozen weights, which were rounded here
+            trained = {name: each.data for name, each in self.network.model.named_parameters() if each.requires_grad}
+            model.load_state_dict(trained, strict=False)
+            model.save_pretrained(output)
+            weights = find_weights(self._folder)
+            for path in checkpoint_files(self._folder):
+                if path.name not in (weights.name, *shards_of(weights)):
+                    shutil.copyfile(path, output / path.name)
+        if self.added:
+            added = {name: weight.detach().cpu().numpy() for name, weight in self.added.items()}
+            replace(self._shape, weights=added).save(output)
+
+    @torch.no_grad()
+    def _teacher(self, sources: Iterable[Input], batch: Batch) -> Tensor | None:
+        if not self.teacher:
+            return None
+        added: Added = dict(zip(self._start.weights, self._taught, strict=True))
+        return _scores(self.teacher, self.teacher.encode(list(sources), lambda _: added), batch)[1].exp_()
+
+
+def _scores(network: Network, encoded: Encoded, batch: Batch) -> tuple[Tensor, Tensor, Tensor]:
+    """The log-probability of each gold token, those of all tokens before any copying, and where the padding is not."""
+    device = network.device
+    targets = padded([row.target for row in batch], device)
+    decoded = network.decode(encoded, padded([[network.vocabulary.start, *row.target[:-1]] for row in batch], device))
+    log_probabilities = network.logits(encoded, decoded.states).log_softmax(dim=-1)
+    gold = log_probabilities.gather(2, targets[..., None]).float()
+    if pointer := network.pointer(encoded, decoded):
+        same = encoded.tokens[:, None] == targets[..., None]
+        gold = pointer.mixed(gold, (pointer.shares * same).sum(dim=-1, keepdim=True))
+    return gold[..., 0], log_probabilities, padded([[1] * len(row.target) for row in batch], device).bool()
+
+
+def _model_weights(network: Network, parts: frozenset[Part]) -> list[nn.Parameter]:
+    embeddings = [stack.embed_tokens.weight for stack in network.stacks.values()]
+    chosen = {Part.EMBEDDINGS: embeddings, Part.OUTPUT: [network.model.lm_head.weight]}
+    for side in Part.ENCODER, Part.DECODER:
+        chosen[side] = [each for name, each in network.stacks[side].named_parameters() if not name.startswith("embed_")]
+    return [weight for part in parts & WHOLE_MODEL for weight in chosen[part]]
+
+
+class _Dropout:
+    """Drawing a mask takes a CPU as long as the product before it, so masks are cut from one long one."""
+
+    def __init__(self, rate: float) -> None:
+        self.is_on, self._rate, self._pool = True, rate, torch.empty(0)
+
+    def __call__(self, values: Tensor) -> Tensor:
+        if not self.is_on:
+            return values
+        size = values.numel()
+        if 2 * size > len(self._pool):
+            kept = torch.rand(max(_MASK_POOL, 4 * size), device=values.device) >= self._rate
+            self._pool = kept.to(values.dtype) / (1 - self._rate)
+        start = int(torch.randint(len(self._pool) - size, ()))
+        return values * self._pool[start : start + size].view_as(values)
