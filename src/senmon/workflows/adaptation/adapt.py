@@ -16,7 +16,7 @@ from senmon.engines.engine import SearchOptions, default_threads
 from senmon.engines.neural.adapter import Adapter
 from senmon.engines.neural.layout import CONFIG
 from senmon.engines.neural.loading import load_engine
-from senmon.engines.neural.training.processes import is_first, wait_for_all
+from senmon.engines.neural.training.processes import accelerator, is_first, wait_for_all
 from senmon.engines.neural.training.recipe import Budget, Example
 from senmon.errors import MissingExtraError, SenmonError, TrainingError, UsageError, describe
 from senmon.files import TRAINED_MANIFEST, atomic_file
@@ -148,12 +148,11 @@ class _Run:
 
     def _material(self, work: Path) -> Material:
         """All but the dev pairs and the budget, which wait for the baseline."""
-        import_module("senmon.engines.neural.training.loop")  # it takes seconds, which must be counted
-        import torch
-
+        has_gpu = accelerator().device.type != "cpu"
+        import_module("senmon.engines.neural.training.student")  # it takes seconds, which the schedule must know of
         setup, library, repeats = self._setup, self._library, self._held.repeats
         engine, options = load_engine(setup.start.leg), SearchOptions(threads=default_threads())
-        most = max(_FEWEST_READ, int(self._seconds * _READ_A_SECOND * _GPU_FACTOR ** torch.cuda.is_available()))
+        most = max(_FEWEST_READ, int(self._seconds * _READ_A_SECOND * (_GPU_FACTOR if has_gpu else 1)))
 
         def pairs_of(domains: Sequence[str]) -> dict[str, list[Example]]:
             return {name: library.training_pairs(name, most // len(domains), engine, repeats) for name in domains}
