@@ -1,23 +1,58 @@
 """The training objectives, as plain functions of tensors."""
 
+from typing import Any, NamedTuple
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
 
-def token_losses(
-    gold: Tensor, log_probabilities: Tensor, smoothing: float, teacher: Tensor | None = None, alpha: float = 0.0
-) -> Tensor:
-    """Each position's loss, given the log-probability of its gold token and those of all tokens.
+class Scores(NamedTuple):
+    """Log-probabilities for each position of a batch."""
 
-    With the probabilities of the general model as `teacher`, it is the objective of Khayrallah et al. (2018).
-    """
-    losses = -gold
-    if smoothing:
-        losses = (1 - smoothing) * losses - smoothing * log_probabilities.mean(dim=-1).float()
-    if teacher is not None:
-        losses = (1 - alpha) * losses - alpha * torch.linalg.vecdot(teacher, log_probabilities).float()
-    return losses
+    gold: Tensor
+    mean: Tensor  # over the vocabulary
+    taught: Tensor  # their mean under a teacher's distribution; zero without one
+
+
+def scores(logits: Tensor, gold: Tensor, teacher: Tensor | None = None) -> Scores:
+    """The logits are overwritten. `teacher` holds probabilities of the same shape."""
+    return Scores(*_Softmax.apply(logits, gold[..., None], teacher))  # type: ignore[no-untyped-call]
+
+
+def token_losses(scores: Scores, smoothing: float, alpha: float = 0.0) -> Tensor:
+    """Label-smoothed cross-entropy. With alpha, it is the regularised objective of Khayrallah et al. (2018)."""
+    return -(1 - alpha) * ((1 - smoothing) * scores.gold + smoothing * scores.mean) - alpha * scores.taught
+
+
+class _Softmax(torch.autograd.Function):
+    """The logits are a step's largest array. Here they turn into probabilities and then gradients where they lie."""
+
+    @staticmethod
+    def forward(context: Any, logits: Tensor, gold: Tensor, teacher: Tensor | None) -> tuple[Tensor, Tensor, Tensor]:
+        values = logits.data
+        of_gold, mean = (
+            values.gather(-1, gold)[..., 0].float(),
+            values @ torch.full_like(values[0, 0], 1) / values.shape[-1],
+        )
+        taught = None if teacher is None else torch.linalg.vecdot(teacher, values)
+        torch.softmax(values, dim=-1, out=values)
+        score = values.gather(-1, gold)[..., 0].float().clamp(min=1e-37).log()
+        context.saved = values, gold, teacher
+        total = of_gold - score
+        return score, mean - total, torch.zeros_like(score) if taught is None else taught - total
+
+    @staticmethod
+    def backward(context: Any, *gradients: Tensor) -> tuple[Tensor, None, None]:
+        values, gold, teacher = context.saved
+        of_gold, of_mean, of_taught = (gradient[..., None] for gradient in gradients)
+        whole = of_gold + of_mean + (0 if teacher is None else of_taught)
+        # Where the model is sure, the two parts of the gold token's gradient nearly cancel, which needs precision.
+        own = of_gold + of_mean / values.shape[-1] - whole * values.gather(-1, gold)
+        values.mul_(-whole.to(values.dtype)).add_((of_mean / values.shape[-1]).to(values.dtype))
+        rows = values.flatten(0, -2)  # scatter_ would copy them all to float32
+        rows[torch.arange(len(rows), device=rows.device), gold.flatten()] = own.flatten().to(values.dtype)
+        return values if teacher is None else values.addcmul_(teacher, of_taught.to(values.dtype)), None, None
 
 
 def weighted_mean(losses: Tensor, mask: Tensor, weights: Tensor) -> Tensor:

@@ -13,7 +13,7 @@ from senmon.errors import MissingExtraError
 if TYPE_CHECKING:
     from accelerate import Accelerator
 
-_TRIM_THRESHOLD, _MMAP_THRESHOLD, _KEPT_BYTES = -1, -3, 1 << 30  # glibc's names for mallopt
+_ALLOCATOR = {-1: 1 << 30, -4: 0}  # for mallopt: M_TRIM_THRESHOLD and M_MMAP_MAX
 
 
 def is_first() -> bool:
@@ -55,5 +55,5 @@ def _keep_freed_memory() -> None:
     """glibc hands large blocks back to the system at once, and each step would then fault its pages in again."""
     if sys.platform == "linux":
         with suppress(AttributeError):  # another C library
-            for setting in _TRIM_THRESHOLD, _MMAP_THRESHOLD:
-                ctypes.CDLL(None).mallopt(setting, _KEPT_BYTES)
+            for setting, value in _ALLOCATOR.items():
+                ctypes.CDLL(None).mallopt(setting, value)

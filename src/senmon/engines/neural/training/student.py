@@ -1,7 +1,7 @@
 """A model in training: which of its weights move, and its loss on a batch."""
 
 import shutil
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -9,12 +9,12 @@ import torch
 from torch import Tensor, nn
 
 from senmon.engines.neural.adapter import Adapter
-from senmon.engines.neural.inputs import Input, Inputs
+from senmon.engines.neural.inputs import Inputs
 from senmon.engines.neural.layout import checkpoint_files, find_weights, shards_of
-from senmon.engines.neural.network import Added, Encoded, Network, load_model, padded
+from senmon.engines.neural.network import Added, Decoded, Encoded, Network, load_model, padded
 from senmon.engines.neural.training.additions import additions
 from senmon.engines.neural.training.batches import Batch
-from senmon.engines.neural.training.losses import DomainClassifier, token_losses, weighted_mean
+from senmon.engines.neural.training.losses import DomainClassifier, Scores, scores, token_losses, weighted_mean
 from senmon.engines.neural.training.recipe import WHOLE_MODEL, Part, Recipe
 from senmon.engines.neural.vocabulary import Vocabulary
 
@@ -64,10 +64,8 @@ class Student(nn.Module):
             if classifier_only:
                 return loss
             weights = weights * costs
-        gold, log_probabilities, mask = _scores(self.network, encoded, batch)
-        teacher = self._teacher([inputs.of(row.example.source, self._start) for row in batch], batch)
-        losses = token_losses(gold, log_probabilities, recipe.label_smoothing, teacher, recipe.regularisation)
-        return loss + weighted_mean(losses, mask, weights)
+        found, mask = _scores(self.network, encoded, batch, self._teacher(batch, inputs))
+        return loss + weighted_mean(token_losses(found, recipe.label_smoothing, recipe.regularisation), mask, weights)
 
     @torch.no_grad()
     def dev_loss(self, batches: Sequence[Batch]) -> float:
@@ -75,8 +73,8 @@ class Student(nn.Module):
         self._dropout.is_on, total = False, 0.0
         for batch in batches:
             encoded = self.network.encode([row.source for row in batch], lambda _: self.added)
-            gold, _, mask = _scores(self.network, encoded, batch)
-            total -= float(gold[mask].sum())
+            found, mask = _scores(self.network, encoded, batch)
+            total -= float(found.gold[mask].sum())
         self._dropout.is_on = True
         return total / sum(len(row.target) for batch in batches for row in batch)
 
@@ -95,24 +93,28 @@ class Student(nn.Module):
             replace(self._shape, weights=added).save(output)
 
     @torch.no_grad()
-    def _teacher(self, sources: Iterable[Input], batch: Batch) -> Tensor | None:
+    def _teacher(self, batch: Batch, inputs: Inputs) -> Tensor | None:
+        """The probabilities that the model had at the start, given no tag or terms."""
         if not self.teacher:
             return None
         added: Added = dict(zip(self._start.weights, self._taught, strict=True))
-        return _scores(self.teacher, self.teacher.encode(list(sources), lambda _: added), batch)[1].exp_()
+        encoded = self.teacher.encode([inputs.of(row.example.source, self._start) for row in batch], lambda _: added)
+        return self.teacher.logits(encoded, _decoded(self.teacher, encoded, batch).states).softmax(dim=-1)
 
 
-def _scores(network: Network, encoded: Encoded, batch: Batch) -> tuple[Tensor, Tensor, Tensor]:
-    """The log-probability of each gold token, those of all tokens before any copying, and where the padding is not."""
-    device = network.device
-    targets = padded([row.target for row in batch], device)
-    decoded = network.decode(encoded, padded([[network.vocabulary.start, *row.target[:-1]] for row in batch], device))
-    log_probabilities = network.logits(encoded, decoded.states).log_softmax(dim=-1)
-    gold = log_probabilities.gather(2, targets[..., None]).float()
+def _decoded(network: Network, encoded: Encoded, batch: Batch) -> Decoded:
+    previous = [[network.vocabulary.start, *row.target[:-1]] for row in batch]
+    return network.decode(encoded, padded(previous, network.device))
+
+
+def _scores(network: Network, encoded: Encoded, batch: Batch, teacher: Tensor | None = None) -> tuple[Scores, Tensor]:
+    """The scores of the targets, and where the padding is not. Only the gold token's includes the pointer."""
+    targets, decoded = padded([row.target for row in batch], network.device), _decoded(network, encoded, batch)
+    found = scores(network.logits(encoded, decoded.states), targets, teacher)
     if pointer := network.pointer(encoded, decoded):
-        same = encoded.tokens[:, None] == targets[..., None]
-        gold = pointer.mixed(gold, (pointer.shares * same).sum(dim=-1, keepdim=True))
-    return gold[..., 0], log_probabilities, padded([[1] * len(row.target) for row in batch], device).bool()
+        copied = (pointer.shares * (encoded.tokens[:, None] == targets[..., None])).sum(dim=-1, keepdim=True)
+        found = found._replace(gold=pointer.mixed(found.gold[..., None], copied)[..., 0])
+    return found, padded([[1] * len(row.target) for row in batch], network.device).bool()
 
 
 def _model_weights(network: Network, parts: frozenset[Part]) -> list[nn.Parameter]:
