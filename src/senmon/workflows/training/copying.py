@@ -14,6 +14,7 @@ from senmon.text.flat import Rewrite
 from senmon.text.words import Kind
 
 _SHARE = 0.05  # of the corpus, for words; numbers get a quarter as much
+_FEWEST = 1000  # or half of a corpus that is smaller still
 _LEAST_ALIGNED, _MOST_ALIGNED = 10_000, 50_000  # pairs; words are aligned badly in fewer
 _MOST_WORDS = 4  # replaced in one sentence
 _NUMBER = re.compile(r"[0-9０-９]+")
@@ -25,7 +26,7 @@ _Replace = Callable[[int, str], tuple[str, str]]  # from a noun's number and tra
 
 def copying_lessons(examples: Sequence[Example], source: str, target: str) -> list[Example]:
     """Altered copies of a few examples, to add to them. The same examples always give the same."""
-    chance, wanted = random.Random(0), round(_SHARE * len(examples))
+    chance, wanted = random.Random(0), max(round(_SHARE * len(examples)), min(len(examples) // 2, _FEWEST))
     plain = [each for each in examples if not STAND_IN.search(each.source)]
     sample = chance.sample(plain, min(len(plain), max(2 * wanted, _LEAST_ALIGNED), _MOST_ALIGNED))
     latin = sorted({word.lower() for each in sample for word in _LATIN_WORD.findall(f"{each.source} {each.target}")})

@@ -2,7 +2,6 @@
 
 import io
 import json
-import os
 import random
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -16,6 +15,7 @@ from senmon.engines.neural.adapter import TermInput
 from senmon.engines.neural.arrays import Floats
 from senmon.engines.neural.layout import CONFIG, GENERATION_CONFIG, TOKENIZER_CONFIG, WEIGHTS
 from senmon.engines.neural.runtime import LONGEST
+from senmon.engines.neural.training import processes
 from senmon.engines.neural.training.recipe import WHOLE_MODEL, Example, Recipe
 from senmon.errors import UsageError
 from senmon.text.rules import rules_for
@@ -24,10 +24,11 @@ _HEAD = 64  # the width of each attention head
 _FEED = 4  # times the model's width
 _SPREAD = 0.02  # of the first weights
 _RATE_TIMES_WIDTH = 1.28  # wider models need lower learning rates
+_STEPS, _FEWEST_STEPS_A_PASS = 4000, 20  # a step of Muon costs as much as 600 tokens, so batches are large
 _EOS, _UNKNOWN = 0, 1
 _VOCABULARY_SAMPLE = 2_000_000  # characters, beyond which the pieces hardly change
 _BYTES_A_TOKEN = 4  # of UTF-8, in English and in Japanese alike
-_CORES_A_GPU = 200  # a rough figure, which only guides the choice of size
+_CORES_A_GPU, _WITHOUT_BFLOAT16 = 200, 0.35  # rough figures, which only guide the choice of size and recipe
 _WORK_A_CORE_SECOND = 3e10  # target tokens times weights, as a core with bfloat16 trains them
 
 
@@ -58,11 +59,12 @@ SIZES = Size(128, 2, 1, 2000), Size(256, 3, 2, 4000), Size(384, 5, 2, 12_000), S
 
 
 def effort_of(seconds: float) -> float:
-    """What this machine does in the time, in seconds of one core. Under `accelerate launch`, all processes count."""
+    """What all processes together do in the time, in seconds of one core with bfloat16."""
+    accelerator = processes.accelerator()
     import torch
 
-    cores = _CORES_A_GPU if torch.cuda.is_available() else torch.get_num_threads()
-    return seconds * cores * int(os.environ.get("WORLD_SIZE", 1))
+    cores = torch.get_num_threads() * (1.0 if accelerator.mixed_precision == "bf16" else _WITHOUT_BFLOAT16)
+    return float(seconds * accelerator.num_processes * (cores if accelerator.device.type == "cpu" else _CORES_A_GPU))
 
 
 def size_for(examples: Sequence[Example], core_seconds: float) -> Size:
@@ -74,18 +76,17 @@ def size_for(examples: Sequence[Example], core_seconds: float) -> Size:
 def recipe_for(examples: Sequence[Example], size: Size, core_seconds: float, terms: TermInput | None) -> Recipe:
     tokens = core_seconds * _WORK_A_CORE_SECOND / size.weights
     passes = tokens / _tokens(examples)
-    rate = _RATE_TIMES_WIDTH / max(size.width, 128)
+    batch = min(tokens / _STEPS, _tokens(examples) / _FEWEST_STEPS_A_PASS) / processes.accelerator().num_processes
     return Recipe(
         parts=WHOLE_MODEL,
         optimiser="muon",
-        model_rate=rate,
-        adapter_rate=rate,
+        model_rate=_RATE_TIMES_WIDTH / max(size.width, 128),
         weight_decay=0.1,
-        batch_tokens=int(np.clip(min(tokens / 4000, _tokens(examples) / 20), 500, 25_000)),
+        batch_tokens=int(np.clip(batch, 500, 25_000)),
         dropout=0.0 if passes < 10 else 0.1 if passes < 30 else 0.2,
         terms=terms,
         passes=60,
-        patience=8,
+        patience=4,
     )
 
 
@@ -172,7 +173,6 @@ def _weights(size: Size, tokens: int) -> dict[str, Floats]:
     """Small ones. Marian normalises after each sum, which trains well only if every layer starts by changing little."""
     chance, width = np.random.default_rng(0), size.width
     weights = {"model.shared.weight": chance.normal(0, _SPREAD, (tokens, width))}
-    weights["model.shared.weight"][-1] = 0  # Marian starts a translation from zeros
     weights["final_logits_bias"] = np.zeros((1, tokens))
 
     def linear(name: str, outputs: int, inputs: int) -> None:
