@@ -148,13 +148,16 @@ class Network(nn.Module):
         attention, self._attention = self._attention, []
         return Decoded(outputs.last_hidden_state, attention, outputs.cache if caching else None)
 
-    def logits(self, encoded: Encoded, states: Tensor) -> Tensor:
-        """[batch, target, tokens that can be text]"""
-        self._groups, size, weight = encoded.groups, self.vocabulary.size, self.model.lm_head.weight
+    def output_layer(self, states: Tensor) -> tuple[Tensor, Tensor, Tensor | None]:
+        """The inputs, weight and bias that give the logits of the tokens that can be text, before any adapter's."""
+        size, weight = self.vocabulary.size, self.model.lm_head.weight
         if getattr(self.model.config, "scale_decoder_outputs", False):
             states = states * states.shape[-1] ** -0.5
         bias = None if self._is_t5 else self.model.final_logits_bias[0, :size]
-        logits = functional.linear(states, weight if len(weight) == size else weight[:size], bias)
+        return states, weight if len(weight) == size else weight[:size], bias
+
+    def logits(self, encoded: Encoded, states: Tensor) -> Tensor:
+        self._groups, logits = encoded.groups, functional.linear(*self.output_layer(states))
         for added, rows in self._having("output_bias"):
             logits = _on(rows, logits + added["output_bias"].to(logits.dtype), logits)
         return logits

@@ -15,9 +15,26 @@ class Scores(NamedTuple):
     taught: Tensor  # their mean under a teacher's distribution; zero without one
 
 
-def scores(logits: Tensor, gold: Tensor, teacher: Tensor | None = None) -> Scores:
-    """The logits are overwritten. `teacher` holds probabilities of the same shape."""
-    return Scores(*_Softmax.apply(logits, gold[..., None], teacher))  # type: ignore[no-untyped-call]
+class OutputLayer:
+    """Scores targets. The logits are by far a step's largest array, so they live in one buffer from step to step."""
+
+    def __init__(self) -> None:
+        self._buffer = torch.empty(0)
+
+    def scores(
+        self, states: Tensor, weight: Tensor, bias: Tensor | None, gold: Tensor, teacher: Tensor | None = None
+    ) -> Scores:
+        """`teacher` holds a probability for each logit. Take the gradient of one call before making the next."""
+        kind, size = states.device.type, gold.numel() * len(weight)
+        dtype = torch.get_autocast_dtype(kind) if torch.is_autocast_enabled(kind) else weight.dtype
+        if len(self._buffer) < size or self._buffer.dtype != dtype:
+            self._buffer = states.new_empty(size * 3 // 2, dtype=dtype)
+        with torch.autocast(kind, enabled=False):
+            given = [None if each is None else each.to(dtype) for each in (states.flatten(0, 1), weight, bias)]
+            found = _Softmax.apply(  # type: ignore[no-untyped-call]
+                *given, gold.flatten(), None if teacher is None else teacher.flatten(0, 1), self._buffer[:size]
+            )
+        return Scores(*(each.view_as(gold) for each in found))
 
 
 def token_losses(scores: Scores, smoothing: float, alpha: float = 0.0) -> Tensor:
@@ -26,33 +43,40 @@ def token_losses(scores: Scores, smoothing: float, alpha: float = 0.0) -> Tensor
 
 
 class _Softmax(torch.autograd.Function):
-    """The logits are a step's largest array. Here they turn into probabilities and then gradients where they lie."""
+    """The logits turn into probabilities, and those into gradients, where they lie."""
 
     @staticmethod
-    def forward(context: Any, logits: Tensor, gold: Tensor, teacher: Tensor | None) -> tuple[Tensor, Tensor, Tensor]:
-        values = logits.data
-        of_gold, mean = (
-            values.gather(-1, gold)[..., 0].float(),
-            values @ torch.full_like(values[0, 0], 1) / values.shape[-1],
-        )
+    def forward(
+        context: Any, states: Tensor, weight: Tensor, bias: Tensor | None, gold: Tensor, teacher: Any, buffer: Tensor
+    ) -> tuple[Tensor, Tensor, Tensor]:
+        values = torch.mm(states, weight.T, out=buffer.view(len(states), -1))
+        if bias is not None:
+            values += bias
+        places = torch.arange(len(gold), device=gold.device), gold
+        logit, mean = values[places].float(), values @ torch.ones_like(values[0]) / len(weight)
         taught = None if teacher is None else torch.linalg.vecdot(teacher, values)
-        torch.softmax(values, dim=-1, out=values)
-        score = values.gather(-1, gold)[..., 0].float().clamp(min=1e-37).log()
-        context.saved = values, gold, teacher
-        total = of_gold - score
+        score = torch.softmax(values, dim=1, out=values)[places].float().clamp(min=1e-37).log()
+        context.saved, total = (states, weight, values, places, teacher), logit - score
         return score, mean - total, torch.zeros_like(score) if taught is None else taught - total
 
     @staticmethod
-    def backward(context: Any, *gradients: Tensor) -> tuple[Tensor, None, None]:
-        values, gold, teacher = context.saved
-        of_gold, of_mean, of_taught = (gradient[..., None] for gradient in gradients)
-        whole = of_gold + of_mean + (0 if teacher is None else of_taught)
-        # Where the model is sure, the two parts of the gold token's gradient nearly cancel, which needs precision.
-        own = of_gold + of_mean / values.shape[-1] - whole * values.gather(-1, gold)
-        values.mul_(-whole.to(values.dtype)).add_((of_mean / values.shape[-1]).to(values.dtype))
-        rows = values.flatten(0, -2)  # scatter_ would copy them all to float32
-        rows[torch.arange(len(rows), device=rows.device), gold.flatten()] = own.flatten().to(values.dtype)
-        return values if teacher is None else values.addcmul_(teacher, of_taught.to(values.dtype)), None, None
+    def backward(context: Any, *gradients: Tensor) -> tuple[Tensor | None, ...]:
+        states, weight, values, places, teacher = context.saved
+        of_gold, of_mean, of_taught = gradients
+        whole, evenly = of_gold + of_mean + (0 if teacher is None else of_taught), of_mean / len(weight)
+        # Where the model is sure, the parts of the gold token's gradient nearly cancel, which needs float32.
+        own = of_gold + evenly - whole * values[places]
+        values.mul_(-whole.to(values.dtype)[:, None]).add_(evenly.to(values.dtype)[:, None])
+        values[places] = own.to(values.dtype)
+        if teacher is not None:
+            values += teacher.mul_(of_taught.to(values.dtype)[:, None])
+        for_states, for_weight, for_bias, *_ = context.needs_input_grad
+        return (
+            values @ weight if for_states else None,
+            values.T @ states if for_weight else None,
+            values.sum(dim=0) if for_bias else None,
+            *[None] * 3,
+        )
 
 
 def weighted_mean(losses: Tensor, mask: Tensor, weights: Tensor) -> Tensor:

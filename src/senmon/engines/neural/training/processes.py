@@ -13,7 +13,7 @@ from senmon.errors import MissingExtraError
 if TYPE_CHECKING:
     from accelerate import Accelerator
 
-_ALLOCATOR = {-1: 1 << 30, -4: 0}  # for mallopt: M_TRIM_THRESHOLD and M_MMAP_MAX
+_ALLOCATOR = {-1: 1 << 30, -3: 1 << 25}  # for mallopt: M_TRIM_THRESHOLD, and M_MMAP_THRESHOLD at its highest
 
 
 def is_first() -> bool:

@@ -14,7 +14,7 @@ from senmon.engines.neural.layout import checkpoint_files, find_weights, shards_
 from senmon.engines.neural.network import Added, Decoded, Encoded, Network, load_model, padded
 from senmon.engines.neural.training.additions import additions
 from senmon.engines.neural.training.batches import Batch
-from senmon.engines.neural.training.losses import DomainClassifier, Scores, scores, token_losses, weighted_mean
+from senmon.engines.neural.training.losses import DomainClassifier, OutputLayer, Scores, token_losses, weighted_mean
 from senmon.engines.neural.training.recipe import WHOLE_MODEL, Part, Recipe
 from senmon.engines.neural.vocabulary import Vocabulary
 
@@ -37,7 +37,7 @@ class Student(nn.Module):
             nn.Parameter(torch.tensor(start.weights[name], dtype=torch.float32), requires_grad=False)
             for name in (start.weights if self.teacher else ())
         )
-        self._dropout = _Dropout(recipe.dropout)
+        self._output, self._dropout = OutputLayer(), _Dropout(recipe.dropout)
         for name, linear in self.network.products.items() if recipe.dropout else ():
             if name.endswith(("attended", "feed_down")):
                 linear.register_forward_hook(lambda module, given, result: self._dropout(result))
@@ -64,7 +64,7 @@ class Student(nn.Module):
             if classifier_only:
                 return loss
             weights = weights * costs
-        found, mask = _scores(self.network, encoded, batch, self._teacher(batch, inputs))
+        found, mask = self._scores(encoded, batch, self._teacher(batch, inputs))
         return loss + weighted_mean(token_losses(found, recipe.label_smoothing, recipe.regularisation), mask, weights)
 
     @torch.no_grad()
@@ -73,7 +73,7 @@ class Student(nn.Module):
         self._dropout.is_on, total = False, 0.0
         for batch in batches:
             encoded = self.network.encode([row.source for row in batch], lambda _: self.added)
-            found, mask = _scores(self.network, encoded, batch)
+            found, mask = self._scores(encoded, batch)
             total -= float(found.gold[mask].sum())
         self._dropout.is_on = True
         return total / sum(len(row.target) for batch in batches for row in batch)
@@ -92,6 +92,19 @@ class Student(nn.Module):
             added = {name: weight.detach().cpu().numpy() for name, weight in self.added.items()}
             replace(self._shape, weights=added).save(output)
 
+    def _scores(self, encoded: Encoded, batch: Batch, teacher: Tensor | None = None) -> tuple[Scores, Tensor]:
+        """The scores of the targets, and where the padding is not. Only the gold token's includes the pointer."""
+        network = self.network
+        targets, decoded = padded([row.target for row in batch], network.device), _decoded(network, encoded, batch)
+        states, weight, bias = network.output_layer(decoded.states)
+        if "output_bias" in self.added:
+            bias = self.added["output_bias"] + (0 if bias is None else bias)
+        found = self._output.scores(states, weight, bias, targets, teacher)
+        if pointer := network.pointer(encoded, decoded):
+            copied = (pointer.shares * (encoded.tokens[:, None] == targets[..., None])).sum(dim=-1, keepdim=True)
+            found = found._replace(gold=pointer.mixed(found.gold[..., None], copied)[..., 0])
+        return found, padded([[1] * len(row.target) for row in batch], network.device).bool()
+
     @torch.no_grad()
     def _teacher(self, batch: Batch, inputs: Inputs) -> Tensor | None:
         """The probabilities that the model had at the start, given no tag or terms."""
@@ -105,16 +118,6 @@ class Student(nn.Module):
 def _decoded(network: Network, encoded: Encoded, batch: Batch) -> Decoded:
     previous = [[network.vocabulary.start, *row.target[:-1]] for row in batch]
     return network.decode(encoded, padded(previous, network.device))
-
-
-def _scores(network: Network, encoded: Encoded, batch: Batch, teacher: Tensor | None = None) -> tuple[Scores, Tensor]:
-    """The scores of the targets, and where the padding is not. Only the gold token's includes the pointer."""
-    targets, decoded = padded([row.target for row in batch], network.device), _decoded(network, encoded, batch)
-    found = scores(network.logits(encoded, decoded.states), targets, teacher)
-    if pointer := network.pointer(encoded, decoded):
-        copied = (pointer.shares * (encoded.tokens[:, None] == targets[..., None])).sum(dim=-1, keepdim=True)
-        found = found._replace(gold=pointer.mixed(found.gold[..., None], copied)[..., 0])
-    return found, padded([[1] * len(row.target) for row in batch], network.device).bool()
 
 
 def _model_weights(network: Network, parts: frozenset[Part]) -> list[nn.Parameter]:
