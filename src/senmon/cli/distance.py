@@ -1,5 +1,6 @@
 """`senmon distance`."""
 
+import textwrap
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -78,13 +79,15 @@ def _print_distances(report: "Report") -> None:
 
 
 def _print_findings(report: "Report") -> None:
-    import textwrap
+    from senmon.workflows.distance.verdict import SPECIALISED
 
     facts, verdict = report.facts, report.verdict
     findings = {
         "Pairs": f"{facts.pairs:,} from {facts.source} to {facts.target}" if facts.pairs else "none",
         "Repetition": f"{report.repetition:.0%} of three-word phrases recur",
     }
+    if facts.general:
+        findings["Special wording"] = f"{facts.general.excess:.2f} of 1; general text stays below {SPECIALISED}"
     if trial := facts.trial:
         gain = trial.memory_gain
         findings |= {
