@@ -31,7 +31,7 @@ _FEWEST_PAIRS = 5
 _PAIRS_A_SECOND = 25  # about two passes on one core
 _SENTENCES_A_SECOND = 50  # that are looked up; a longer document is sampled
 _DEV_SHARE, _MOST_DEV_PAIRS = 0.1, 30
-_NOTHING_SIMILAR = Notice(SKIPPED, "The model was not adapted to this document: too few stored pairs are like it.")
+_NOT_ADAPTED = Notice(SKIPPED, "The model was not adapted to this document: no stored pairs helped with it.")
 
 
 class AdaptingTranslator(Translator):
@@ -71,15 +71,15 @@ class AdaptingTranslator(Translator):
         for number, (group, own) in enumerate(groups.items()):
             budget = replace(self._budget, seconds=self._budget.seconds * len(own) / len(waiting))
             pairs = _similar_pairs(own, pipeline, group[0], budget.seconds)
-            if len(pairs) >= _FEWEST_PAIRS:
-                adapted[group] = _trained(group[0], pairs, budget, folder / str(number))
+            if len(pairs) >= _FEWEST_PAIRS and (trained := _trained(group[0], pairs, budget, folder / str(number))):
+                adapted[group] = trained
 
         twin = copy(self)  # other threads may be using this one
         engine_for = lambda choice: adapted.get(key(choice)) or pipeline.engine_for(choice)  # noqa: E731
         twin._settled = replace(pipeline, engine_for=engine_for), *rest
         first, *others = Translator.translate_documents(twin, [document])
         return [
-            replace(first, warnings=[*first.warnings, _NOTHING_SIMILAR]) if groups and not adapted else first,
+            replace(first, warnings=[*first.warnings, _NOT_ADAPTED]) if groups and not adapted else first,
             *others,
         ]
 
@@ -103,8 +103,8 @@ def _similar_pairs(segments: Sequence[Segment], pipeline: Pipeline, served: Serv
     return [Example(*texts, tag=tag) for pair in pairs for texts in training_pairs(pair, served.engine)]
 
 
-def _trained(served: Served, pairs: Sequence[Example], budget: Budget, folder: Path) -> Served:
-    """The weakest matches are held out, so that an adapter which does harm ends as it began."""
+def _trained(served: Served, pairs: Sequence[Example], budget: Budget, folder: Path) -> Served | None:
+    """The weakest matches are held out. An adapter that predicts them no better than before is not used."""
     if not served.leg:
         raise UsageError(f"Only a single neural model can adapt to a document, which {served.name} is not.")
     from senmon.engines.neural.training.loop import train
@@ -113,5 +113,7 @@ def _trained(served: Served, pairs: Sequence[Example], budget: Budget, folder: P
     held_out = min(max(int(len(pairs) * _DEV_SHARE), 1), _MOST_DEV_PAIRS)
     corpus, recipe = Corpus(pairs[:-held_out], pairs[-held_out:]), keeping_terms(_RECIPE, served.leg, start)
     (output := folder / "adapter").mkdir(parents=True)
-    train(served.leg, corpus, recipe, budget, folder, output, start)
+    before, *after = train(served.leg, corpus, recipe, budget, folder, output, start).dev_losses
+    if min(after) >= before:
+        return None
     return served._replace(name=f"{served.name}, adapted to the document", variant=Variant(output, tag))

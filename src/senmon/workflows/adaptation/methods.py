@@ -15,7 +15,6 @@ if TYPE_CHECKING:
     from senmon.workflows.adaptation.plan import Candidate, Material
 
 DEFAULT = "lora"
-_BIAS_RATE = 3e-2  # a bias moves one logit by about this much a step, where a matrix moves it through many weights
 
 
 @dataclass(frozen=True, slots=True)
@@ -268,10 +267,8 @@ def scheme_of(names: Sequence[str]) -> Scheme:
             "Interpolation mixes an adapter with the model under it, but continued and freeze make a new model. "
             "Use averaging with those, or interpolation with lora."
         )
-    if scheme.parts == {Part.BIAS}:
-        if scheme.tags or "terms" in scheme.settings:
-            raise UsageError("A speaker's bias cannot learn to read tags or terms. Add lora to the methods.")
-        scheme.rate = scheme.rate or _BIAS_RATE
+    if scheme.parts == {Part.BIAS} and (scheme.tags or "terms" in scheme.settings):
+        raise UsageError("A speaker's bias cannot learn to read tags or terms. Add lora to the methods.")
     return scheme
 
 

@@ -11,8 +11,8 @@ from senmon.engines.neural.training.processes import is_first, wait_for_all
 from senmon.engines.neural.training.recipe import Budget, Example
 from senmon.engines.neural.vocabulary import UNKNOWN_MARK
 from senmon.files import atomic_file
-from senmon.text.words import folded_words
 from senmon.workflows.adaptation.plan import Translate
+from senmon.workflows.testsets import gist
 
 _BATCH = 64  # sentences between two looks at the clock
 
@@ -61,9 +61,5 @@ def _within(budget: Budget, texts: Sequence[str], translate: Translate) -> Itera
 
 def _unlike(dev: Sequence[Example], made: Sequence[Example]) -> list[Example]:
     """A translation may happen to be one side of a dev pair, which the model must not have seen."""
-
-    def sides(pair: Example) -> set[tuple[str, ...]]:
-        return {tuple(folded_words(pair.source)), tuple(folded_words(pair.target))}
-
-    held_out = {side for pair in dev for side in sides(pair)}
-    return [pair for pair in made if held_out.isdisjoint(sides(pair))]
+    held_out = {gist(side) for pair in dev for side in pair[:2]}
+    return [pair for pair in made if held_out.isdisjoint(map(gist, pair[:2]))]
