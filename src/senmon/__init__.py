@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from senmon.workflows.adaptation.adapt import adapt
     from senmon.workflows.adaptation.rollback import roll_back
     from senmon.workflows.distance.report import measure_distance
+    from senmon.workflows.suggest import suggest_terms
     from senmon.workflows.training.neural import train_neural
     from senmon.workspace.workspace import Workspace
 
@@ -24,6 +25,7 @@ __all__ = [
     "adapt",
     "measure_distance",
     "roll_back",
+    "suggest_terms",
     "train_neural",
 ]
 
@@ -38,6 +40,7 @@ _HOMES = {
     "adapt": "workflows.adaptation.adapt",
     "measure_distance": "workflows.distance.report",
     "roll_back": "workflows.adaptation.rollback",
+    "suggest_terms": "workflows.suggest",
     "train_neural": "workflows.training.neural",
 }
 

@@ -1,11 +1,13 @@
 """`senmon adapt`."""
 
+from contextlib import nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 import senmon
+from senmon import progress
 from senmon.cli import console, options, translator_options
 from senmon.errors import UsageError
 
@@ -58,18 +60,21 @@ def adapt(
             now = f"That of {newest.date[:10]} by {newest.method} applies again." if newest else "It has none now."
             print(f"Rolled back the adaptation of {erased.label}. {now}")
         return
-    report = senmon.adapt(
-        workspace,
-        domain,
-        source=source,
-        target=target,
-        method=method,
-        minutes=minutes,
-        model=model,
-        engine=engine,
-        dev=dev,
-        general=general,
-    )
+    from senmon.engines.neural.training.processes import is_first
+
+    with progress.shown_on(console.progress_lines if is_first() else lambda *_: nullcontext(lambda amount: None)):
+        report = senmon.adapt(
+            workspace,
+            domain,
+            source=source,
+            target=target,
+            method=method,
+            minutes=minutes,
+            model=model,
+            engine=engine,
+            dev=dev,
+            general=general,
+        )
     if not report.verdict:  # another process of the launch reports
         return
     for note in report.notes:

@@ -2,11 +2,14 @@
 
 import json
 import sys
+import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from typing import Any
 
 from senmon.progress import Advance
+
+_LOG_SECONDS = 10
 
 
 def tell(message: str) -> None:
@@ -31,3 +34,19 @@ def progress_bar(description: str, total: int | None) -> Iterator[Advance]:
     with Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=sys.stdout.isatty()) as bar:
         task = bar.add_task(escape(description), total=total)
         yield lambda amount: bar.advance(task, amount)
+
+
+@contextmanager
+def progress_lines(description: str, total: int | None) -> Iterator[Advance]:
+    """For commands that take minutes, whose log should show that they are alive."""
+    done, told = 0, time.monotonic()
+
+    def advance(amount: int) -> None:
+        nonlocal done, told
+        done += amount
+        if total and time.monotonic() - told >= _LOG_SECONDS:
+            tell(f"{description}: {done / total:.0%}")
+            told = time.monotonic()
+
+    with progress_bar(description, total) if sys.stderr.isatty() else nullcontext(advance) as shown:
+        yield shown

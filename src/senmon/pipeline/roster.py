@@ -1,7 +1,7 @@
 """Which model translates for a domain, and with which adaptation."""
 
 import threading
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
@@ -69,7 +69,8 @@ class Roster:
         self._lock = threading.Lock()
         self._state: object = None
         self._served: dict[tuple[tuple[str, ...], tuple[str, ...]], Served] = {}
-        self._pivot = cache(Pivot)  # sentences share a batch only if they share the engine
+        # Sentences share a batch only if they share the engine.
+        self._pivot: Callable[[Engine, Engine, str], Pivot] = cache(Pivot)
 
     def refresh(self) -> None:
         """Notice what was trained, rolled back, forgotten or made private since the last batch."""

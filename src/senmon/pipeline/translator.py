@@ -10,6 +10,7 @@ from senmon.documents.document import Skip
 from senmon.engines.engine import Allocation, Engine, SearchOptions, TermMethod, default_threads
 from senmon.errors import LanguageError, UsageError
 from senmon.exchange.reading import read_terms
+from senmon.glossary.conflicts import Conflict
 from senmon.glossary.matching import Glossary
 from senmon.glossary.terms import Term
 from senmon.pipeline.choosing import model_named, settle_languages
@@ -36,6 +37,7 @@ class Translator:
     is `full`, `exact` (no fuzzy matches) or `off`, and `exclude` holds the ids of stored pairs to treat as absent.
     `allocation` and `term_method` are for comparing ways to keep terms: see docs/constraints.md.
     `adapted=False` leaves out what `adapt` has made; a list of adaptations serves in place of the workspace's.
+    `consistent` keeps recurring terms translated one way throughout each document, or all the items of one call.
     """
 
     def __init__(
@@ -57,6 +59,7 @@ class Translator:
         allocation: Allocation = "vdba",
         term_method: TermMethod = "auto",
         adapted: bool | Sequence[Adaptation] = True,
+        consistent: bool = False,
     ) -> None:
         if memory not in MODES:
             raise UsageError(f"memory is {memory!r}. It must be one of {', '.join(MODES)}.")
@@ -68,6 +71,8 @@ class Translator:
         threads = default_threads() if threads is None else threads
         self._options = SearchOptions(max(beam, n_best) if beam > 0 else beam, n_best, threads, allocation, term_method)
         self.skipped_terms: list[Skip] = []  # the rows of a glossary file that could not be used
+        self.term_conflicts: list[Conflict] = []  # and those that contradict each other
+        self.consistent = consistent
         self._settled: tuple[Pipeline, Domains, Glossary, Roster] | None = None
         if self.source and self.target:
             self._settle(())
@@ -94,17 +99,30 @@ class Translator:
         return list(self.translate_stream(requests))
 
     def translate_stream(self, items: Iterable[str | Request]) -> Iterator[Translation]:
-        """Like `translate_batch`, but lazily and in bounded memory."""
-        for batch in self._batches(Request(item) if isinstance(item, str) else item for item in items):
+        """Like `translate_batch`, but lazily and in bounded memory, unless the translator is `consistent`."""
+        requests = (Request(item) if isinstance(item, str) else item for item in items)
+        if self.consistent and (everything := list(requests)):
+            yield from self._translate_whole([self._segments(everything, is_document=False)])
+        for batch in self._batches(requests):
             segments = self._segments(batch, is_document=False)
             yield from self._settle(())[0].translate(segments)
 
     def translate_documents(self, documents: Iterable[Sequence[Request]]) -> Iterator[Translation]:
         """Translate the segments of several documents, in order. Those of one document are each other's context."""
-        segments = [each for document in documents if document for each in self._segments(document, is_document=True)]
-        waiting = iter(segments)
-        for batch in self._batches(segment.request for segment in segments):
-            yield from self._settle(())[0].translate(list(islice(waiting, len(batch))))
+        yield from self._translate_whole([self._segments(each, is_document=True) for each in documents if each])
+
+    def _translate_whole(self, documents: list[list[Segment]]) -> Iterator[Translation]:
+        def batches(segments: Sequence[Segment]) -> Iterator[list[Segment]]:
+            waiting = iter(segments)
+            return (list(islice(waiting, len(batch))) for batch in self._batches(each.request for each in segments))
+
+        if self.consistent and documents:
+            from senmon.pipeline.consistency import translate_consistently
+
+            yield from translate_consistently(self._settle(())[0], documents, batches)
+            return
+        for batch in batches([segment for document in documents for segment in document]):
+            yield from self._settle(())[0].translate(batch)
 
     def _batches(self, requests: Iterable[Request]) -> Iterator[list[Request]]:
         batch, characters, threads = [], 0, self._options.threads
@@ -154,7 +172,7 @@ class Translator:
     def _read_glossary(self, source: str, target: str) -> list[Term]:
         if not isinstance(self._glossary, str | os.PathLike):
             return _as_terms(self._glossary)
-        return read_terms(Path(self._glossary), source, target, self.skipped_terms)
+        return read_terms(Path(self._glossary), source, target, self.skipped_terms, self.term_conflicts)
 
 
 def _as_terms(terms: Terms) -> list[Term]:

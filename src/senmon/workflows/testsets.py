@@ -16,6 +16,7 @@ from senmon.memory.pairs import Pair
 from senmon.pipeline.results import Request
 from senmon.text.words import fold
 from senmon.workflows.translate_lines import request_for
+from senmon.workspace.adaptations import Adaptation, unseen_by
 from senmon.workspace.rows import Kind
 from senmon.workspace.store import Store
 
@@ -73,18 +74,26 @@ class Repeats:
     def among(self, store: Store, source: str, target: str, domains: Sequence[str]) -> frozenset[int]:
         """The ids of the stored pairs that do."""
         pairs = _pairs(store, source, target, domains, "Finding duplicates")
-        return frozenset(number for number, pair in pairs if self(pair.source.plain, pair.target.plain))
+        return frozenset(number for number, _, pair in pairs if self(pair.source.plain, pair.target.plain))
 
 
-def hold_out(store: Store, source: str, target: str, domains: Sequence[str]) -> TestSet:
-    """A sample of the domains' pairs, the same on every run. All pairs that repeat either side are excluded too."""
+def hold_out(
+    store: Store, source: str, target: str, domains: Sequence[str], adaptations: Sequence[Adaptation] = ()
+) -> TestSet:
+    """A sample of the domains' pairs, the same on every run, which the adaptations were not trained on.
+
+    All pairs that repeat either side are excluded too.
+    """
     size = count_pairs(store, source, target, domains)
     if size < MIN_MEMORY_PAIRS:
         raise WorkspaceError(
             f"The memory holds {size} pairs from {source} to {target}, and holding some out needs {MIN_MEMORY_PAIRS}. "
             "Learn more, name a private domain with --domain, or give a test file."
         )
-    items = list(sample(store, source, target, domains, min(HELD_OUT_PAIRS, round(size * _HELD_OUT_SHARE))).values())
+    count = min(HELD_OUT_PAIRS, round(size * _HELD_OUT_SHARE))
+    items = list(sample(store, source, target, domains, count, unseen_by(adaptations)).values())
+    if len(items) < min(count // 2, MIN_MEMORY_PAIRS) and adaptations:
+        raise WorkspaceError("The model was adapted on nearly all pairs, so none can be held out. Give a test file.")
     return TestSet(items, source, target, Repeats(items).among(store, source, target, domains))
 
 
@@ -94,12 +103,12 @@ def sample(
     target: str,
     domains: Sequence[str],
     count: int,
-    may_draw: Callable[[int], bool] = lambda number: True,
+    may_draw: Callable[[int, str], bool] = lambda number, domain: True,
 ) -> dict[int, Item]:
     """Up to `count` pairs with different sources, by id. Any first few of them are a fair sample too."""
-    pairs = (each for each in _pairs(store, source, target, domains, "Sampling the memory") if may_draw(each[0]))
-    drawn = heapq.nsmallest(count, pairs, key=lambda each: _lot(each[1]))
-    return dict({gist(pair.source.plain): (number, item_of(pair)) for number, pair in drawn}.values())
+    pairs = (each for each in _pairs(store, source, target, domains, "Sampling the memory") if may_draw(*each[:2]))
+    drawn = heapq.nsmallest(count, pairs, key=lambda each: _lot(each[2]))
+    return dict({gist(pair.source.plain): (number, item_of(pair)) for number, _, pair in drawn}.values())
 
 
 def count_pairs(store: Store, source: str, target: str, domains: Sequence[str]) -> int:
@@ -126,10 +135,12 @@ def _records(path: Path) -> Iterator[Item]:
             yield Item(replace(request_for(record), domain=None), reference, record.domain)
 
 
-def _pairs(store: Store, source: str, target: str, domains: Sequence[str], task: str) -> Iterator[tuple[int, Pair]]:
+def _pairs(
+    store: Store, source: str, target: str, domains: Sequence[str], task: str
+) -> Iterator[tuple[int, str, Pair]]:
     with progress.task(task, count_pairs(store, source, target, domains)) as advance:
-        for number, _, pair in store.pairs_after(0, source, target, domains):
-            yield number, pair
+        for found in store.pairs_after(0, source, target, domains):
+            yield found
             advance(1)
 
 

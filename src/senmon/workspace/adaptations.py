@@ -3,7 +3,7 @@
 import hashlib
 import shutil
 import sys
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, fields
 from pathlib import Path
@@ -94,6 +94,16 @@ class Adaptations:
 
     def _pooled_private(self, adaptation: Adaptation) -> list[str]:
         return sorted(self._trained.private_domains(adaptation.provenance) - {adaptation.domain})
+
+
+def unseen_by(adaptations: Iterable[Adaptation]) -> Callable[[int, str], bool]:
+    """A test of a pair's id and domain. A model scores too well on what it was trained on."""
+    seen = [(last_ids(each.provenance), frozenset(each.held_out)) for each in adaptations]
+    return lambda number, domain: all(number > last.get(domain, 0) or number in spared for last, spared in seen)
+
+
+def last_ids(provenance: Provenance) -> dict[str, int]:
+    return {holding.domain: holding.last for holding in sorted(provenance, key=lambda holding: holding.last)}
 
 
 def adaptation_of(model: Model) -> Adaptation:

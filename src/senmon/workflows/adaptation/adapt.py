@@ -13,6 +13,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from senmon.engines.engine import SearchOptions, default_threads
+from senmon.engines.neural import hub
 from senmon.engines.neural.adapter import Adapter
 from senmon.engines.neural.layout import CONFIG
 from senmon.engines.neural.loading import load_engine
@@ -122,8 +123,7 @@ class _Run:
         setup, library, path = self._setup, self._library, work / "schedule.json"
         material = self._material(work)
         is_routed = library.domain == COMMON or library.domain in library.store.public_domains()
-        with_terms = self._terms() == "leca"
-        suites = suites_of(self._held, library.domain, library.target, is_routed, with_terms)
+        suites = suites_of(self._held, library.domain, library.target, is_routed, self._involves_leca())
         trials = Trials(suites, self._scorer, self._clock)
         if is_first():
             self._report.resumed = path.exists()
@@ -184,11 +184,11 @@ class _Run:
             start=start.folder if start and not start.whole_model else None,
         )
 
-    def _terms(self) -> str | None:
-        """How the run teaches the model to read terms, unless the model can already."""
-        start = self._setup.start.adaptation
-        known = Adapter.load(start.folder) if start else None
-        return None if known and known.terms else self._setup.scheme.recipe.terms
+    def _involves_leca(self) -> bool:
+        """Whether the run teaches the model to read terms, or could make it forget how."""
+        folders = [hub.locate(self._setup.start.leg.model), *(each.folder for each in self._earlier)]
+        adapters = filter(None, map(Adapter.load, folders))
+        return "leca" in (self._setup.scheme.recipe.terms, *(adapter.terms for adapter in adapters))
 
     def _schedule(self, sizes: dict[str, int], baseline: float) -> _Schedule:
         judging = baseline * _SLOWER + _CONVERTING * self._setup.scheme.trains_whole_model

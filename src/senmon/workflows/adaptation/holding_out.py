@@ -10,7 +10,7 @@ from senmon.errors import InputError, TrainingError
 from senmon.text.languages import base
 from senmon.workflows.adaptation.library import Library
 from senmon.workflows.testsets import Item, Repeats, item_of, read_test_set, sample
-from senmon.workspace.adaptations import Adaptation
+from senmon.workspace.adaptations import Adaptation, last_ids, unseen_by
 from senmon.workspace.store import COMMON
 from senmon.workspace.trained import Provenance
 
@@ -71,20 +71,15 @@ def held_out(
 
 
 def _draw_dev(held: HeldOut, library: Library, earlier: Sequence[Adaptation], engine: Provenance) -> None:
-    """A model scores too well on what it was trained on, so the draw is from the pairs that none has seen."""
+    """From the pairs that no earlier adaptation was trained on, if there are enough."""
     samples, is_fair = [], True
     for name in library.own:
         size = library.size([name])
         count = min(_MOST_PAIRS, max(size // 8, min(size // 5, 100)))
-        seen = [(_last_seen(each.provenance, name), frozenset(each.held_out)) for each in earlier]
-
-        def is_unseen(number: int, seen: list[tuple[int, frozenset[int]]] = seen) -> bool:
-            return all(number > last or number in spared for last, spared in seen)
-
-        drawn = sample(library.store, library.source, library.target, [name], count, is_unseen)
+        drawn = sample(library.store, library.source, library.target, [name], count, unseen_by(earlier))
         if len(drawn) < min(count // 2, FEWEST_DEV_PAIRS):
             drawn, is_fair = sample(library.store, library.source, library.target, [name], count), False
-        is_fair &= all(number > _last_seen(engine, name) for number in drawn)
+        is_fair &= all(number > last_ids(engine).get(name, 0) for number in drawn)
         held.dev_ids += drawn
         samples.append([replace(item, label=name) for item in drawn.values()])
     held.dev = _in_turn(samples)
@@ -94,10 +89,6 @@ def _draw_dev(held: HeldOut, library: Library, earlier: Sequence[Adaptation], en
             "The present model was trained on some of the held-out pairs, so it scores higher than it would on new "
             "text. For a fair comparison, give other pairs with --dev FILE."
         )
-
-
-def _last_seen(provenance: Provenance, domain: str) -> int:
-    return max((holding.last for holding in provenance if holding.domain == domain), default=0)
 
 
 def _closest(library: Library) -> list[Item]:

@@ -8,7 +8,7 @@ from enum import StrEnum
 from senmon import progress
 from senmon.glossary.terms import Term
 from senmon.metrics.bootstrap import Difference, paired_bootstrap
-from senmon.metrics.scoring import Scorer
+from senmon.metrics.scoring import Score, Scorer
 from senmon.pipeline.domains import AUTO
 from senmon.pipeline.results import Translation
 from senmon.pipeline.roster import SKIPPED
@@ -114,7 +114,8 @@ class Trials:
         return Comparison(
             len(after),
             sum(each.engine.endswith(engine) for each in after),
-            *(Change(old.value, new.value, paired_bootstrap(new, old)) for old, new in (bleu, chrf)),
+            bleu=_change(*bleu),
+            chrf=_change(*chrf),
             warnings=(_warned(before), _warned(after)),
             over_chance=paired_bootstrap(chrf[1], chance),
         )
@@ -136,6 +137,10 @@ class Trials:
                 done += translator.translate_batch([item.request for item in chunk])
                 advance(len(chunk))
         return done
+
+
+def _change(before: Score, after: Score) -> Change:
+    return Change(before.value, after.value, paired_bootstrap(after, before))
 
 
 def _warned(translations: Sequence[Translation]) -> int:
