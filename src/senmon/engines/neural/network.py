@@ -107,6 +107,10 @@ class Network(nn.Module):
         device: torch.device = self.model.lm_head.weight.device
         return device
 
+    def tensors(self, adapter: Adapter) -> dict[str, Tensor]:
+        weights = adapter.weights.items()
+        return {name: torch.tensor(weight, dtype=torch.float32, device=self.device) for name, weight in weights}
+
     def embed(self, tokens: Tensor) -> Tensor:
         encoder = self.stacks["encoder"]
         embedded: Tensor = encoder.embed_tokens(tokens) * getattr(encoder, "embed_scale", 1.0)

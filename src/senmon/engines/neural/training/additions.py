@@ -25,7 +25,7 @@ def layout(start: Adapter, corpus: Corpus, recipe: Recipe) -> Adapter:
 
 def additions(network: Network, start: Adapter, shape: Adapter, recipe: Recipe) -> dict[str, Tensor]:
     """All of the result's added weights. Those to be trained require gradients."""
-    added = {name: torch.tensor(start.weights[name], dtype=torch.float32) for name in start.weights}
+    added = network.tensors(start)
     for name, fresh in _fresh(network, shape, recipe):
         old = added.get(name, fresh)
         added[name] = (torch.cat([old, fresh[len(old) :]]) if name == "tokens" else old).clone().requires_grad_()

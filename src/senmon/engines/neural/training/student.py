@@ -3,6 +3,7 @@
 import shutil
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 
 import torch
@@ -11,12 +12,13 @@ from torch import Tensor, nn
 from senmon.engines.neural.adapter import Adapter
 from senmon.engines.neural.inputs import Inputs
 from senmon.engines.neural.layout import checkpoint_files, find_weights, shards_of
-from senmon.engines.neural.network import Added, Decoded, Encoded, Network, load_model, padded
+from senmon.engines.neural.network import Decoded, Encoded, Network, load_model, padded
 from senmon.engines.neural.training.additions import additions
 from senmon.engines.neural.training.batches import Batch
 from senmon.engines.neural.training.losses import DomainClassifier, OutputLayer, Scores, token_losses, weighted_mean
 from senmon.engines.neural.training.recipe import WHOLE_MODEL, Part, Recipe
 from senmon.engines.neural.vocabulary import Vocabulary
+from senmon.files import TRAINED_MANIFEST
 
 _MASK_POOL = 1 << 22
 
@@ -33,10 +35,7 @@ class Student(nn.Module):
         self._registered = nn.ParameterList(self.added.values())
         self.classifier = DomainClassifier(self.network.model.config.d_model) if recipe.cost_weighting else None
         self.teacher = Network(folder, vocabulary).requires_grad_(False) if recipe.regularisation else None
-        self._taught = nn.ParameterList(
-            nn.Parameter(torch.tensor(start.weights[name], dtype=torch.float32), requires_grad=False)
-            for name in (start.weights if self.teacher else ())
-        )
+        self._taught = cache(self.network.tensors)
         self._output, self._dropout = OutputLayer(), _Dropout(recipe.dropout)
         for name, linear in self.network.products.items() if recipe.dropout else ():
             if name.endswith(("attended", "feed_down")):
@@ -84,6 +83,7 @@ class Student(nn.Module):
             trained = {name: each.data for name, each in self.network.model.named_parameters() if each.requires_grad}
             model.load_state_dict(trained, strict=False)
             model.save_pretrained(output)
+            (output / TRAINED_MANIFEST).touch()
             weights = find_weights(self._folder)
             for path in checkpoint_files(self._folder):
                 if path.name not in (weights.name, *shards_of(weights)):
@@ -110,8 +110,7 @@ class Student(nn.Module):
         """The probabilities that the model had at the start, given no tag or terms."""
         if not self.teacher:
             return None
-        added: Added = dict(zip(self._start.weights, self._taught, strict=True))
-        encoded = self.teacher.encode([inputs.of(row.example.source, self._start) for row in batch], lambda _: added)
+        encoded = self.teacher.encode([inputs.of(row.example.source, self._start) for row in batch], self._taught)
         return self.teacher.logits(encoded, _decoded(self.teacher, encoded, batch).states).softmax(dim=-1)
 
 
