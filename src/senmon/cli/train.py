@@ -1,11 +1,13 @@
 """`senmon train`: engines and other models that are built from the workspace's data."""
 
 import shlex
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import typer
 
+from senmon import progress
 from senmon.cli import console, options
 
 app = typer.Typer(no_args_is_help=True, rich_markup_mode=None, help="Build a model from the workspace's data.")
@@ -41,23 +43,25 @@ def neural(
 
     If it is interrupted, the same command goes on where it stopped.
     """
+    from senmon.engines.neural.training.processes import is_first
     from senmon.workflows.training.neural import train_neural
 
-    engine = train_neural(
-        options.workspace_of(context),
-        name,
-        source=source,
-        target=target,
-        domain=domain,
-        dev=dev,
-        minutes=minutes,
-        terms=terms,
-        width=width,
-        encoder_layers=encoder_layers,
-        decoder_layers=decoder_layers,
-        pieces=pieces,
-        warn=lambda message: console.tell(f"warning: {message}"),
-    )
+    with progress.shown_on(console.progress_lines if is_first() else lambda *_: nullcontext(lambda amount: None)):
+        engine = train_neural(
+            options.workspace_of(context),
+            name,
+            source=source,
+            target=target,
+            domain=domain,
+            dev=dev,
+            minutes=minutes,
+            terms=terms,
+            width=width,
+            encoder_layers=encoder_layers,
+            decoder_layers=decoder_layers,
+            pieces=pieces,
+            warn=lambda message: console.tell(f"warning: {message}"),
+        )
     if engine and as_json:
         console.print_json(engine.to_json())
     elif engine:

@@ -7,16 +7,15 @@ import shutil
 import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, replace
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, get_args
 
 from senmon import files, progress
 from senmon.engines.neural.adapter import TermInput
 from senmon.engines.neural.catalogue import Leg
-from senmon.engines.neural.training import scratch
+from senmon.engines.neural.training import loop, processes, scratch
 from senmon.engines.neural.training.recipe import Budget, Corpus, Example, Record
-from senmon.errors import LanguageError, MissingExtraError, TrainingError, UsageError
+from senmon.errors import LanguageError, TrainingError, UsageError
 from senmon.glossary.matching import Glossary
 from senmon.memory.pairs import Pair
 from senmon.metrics.scoring import Scorer
@@ -69,13 +68,6 @@ def train_neural(
     scorer = Scorer(target)
     data = read_data(workspace, source, target, domain, Path(dev) if dev else None)
     corpus = _corpus(data, domain)
-
-    from senmon.engines.neural.training import processes
-
-    pairs = sum(map(len, data.pairs.values()))
-    poor = f"{pairs:,} pairs are few for a new model. Where there is a pretrained one, `senmon adapt` does better."
-    for message in [*data.warnings, *[poor] * (pairs < _USEFUL_PAIRS)] if processes.is_first() else ():
-        warn(message)
     listed = [term for each in data.pairs for term in workspace.store.terms(each, source, target)]
     glossary = Glossary(listed, source, target) if terms in ("append", "replace") else None
     budget = Budget(max(60 * minutes - _SCORING_SECONDS, 30 * minutes))
@@ -85,6 +77,10 @@ def train_neural(
         train_new(corpus, source, target, budget, work, work, **options)
         return None
 
+    for message in data.warnings:
+        warn(message)
+    if (pairs := sum(map(len, data.pairs.values()))) < _USEFUL_PAIRS:
+        warn(f"{pairs:,} pairs are few for a new model. Where there is a pretrained one, `senmon adapt` does better.")
     details: dict[str, Any] = {"kind": "neural", "source": source, "target": target}
     digest = hashlib.sha256(repr(corpus).encode()).hexdigest()
     settings = details | sizes | {"corpus": digest, "minutes": minutes, "terms": terms}
@@ -112,8 +108,6 @@ def train_new(
     started: float | None = None,
 ) -> Record:
     """Write a new model into `output`, with no workspace. The budget counts from `started` on its clock, or now."""
-    from senmon.engines.neural.training import loop, processes
-
     started = budget.clock() if started is None else started
     hinted = annotated(corpus.inside, glossary, source, target) if terms in ("append", "replace") else []
     examples = [*corpus.inside, *copying_lessons(corpus.inside, source, target), *hinted]
@@ -141,9 +135,8 @@ def _check_options(minutes: float, terms: str | None, sizes: Mapping[str, int]) 
         raise UsageError(f"minutes is {minutes:g}. It must be above zero.")
     if terms not in (None, *get_args(TermInput)):
         raise UsageError(f"terms is {terms!r}. It must be one of {', '.join(get_args(TermInput))}.")
-    replace(scratch.SIZES[0], **sizes)
-    if not all(map(find_spec, ("torch", "transformers", "accelerate"))):
-        raise MissingExtraError("Training", "train")
+    replace(scratch.SIZES[0], **sizes)  # which checks them
+    processes.check_extra()
 
 
 def _languages(workspace: Workspace, source: str | None, target: str | None, domain: str | None) -> tuple[str, str]:

@@ -26,10 +26,15 @@ def wait_for_all() -> None:
         accelerator().wait_for_everyone()
 
 
-def accelerator() -> "Accelerator":
-    """A GPU if there is one, and bfloat16 only where there are instructions for it: emulated, it is far slower."""
+def check_extra() -> None:
+    """It imports nothing, so it can come before any other work."""
     if not all(map(find_spec, ("torch", "transformers", "accelerate"))):
         raise MissingExtraError("Training", "train")
+
+
+def accelerator() -> "Accelerator":
+    """A GPU if there is one, and bfloat16 only where there are instructions for it: emulated, it is far slower."""
+    check_extra()
     import torch
     from accelerate import Accelerator, DistributedDataParallelKwargs
 
