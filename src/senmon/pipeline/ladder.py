@@ -94,13 +94,12 @@ def _show_hinted_terms(approach: Approach, source: Source, wrong: set[str], late
 def _hide_terms(approach: Approach, source: Source, wrong: set[str], latest: Draft) -> Approach:
     is_confused = (approach.shown or approach.hinted) and wrong & {"repetition", "untranslated", "length-limit"}
     is_misplaced = is_confused or wrong & {"term-appended", "term-placement"}
-    is_auto, unmet = source.setting.term_method == "auto", _unmet(source, latest)
-    if not ("term" in wrong or (is_auto and is_misplaced)):
+    if not ("term" in wrong or (is_misplaced and source.setting.term_method == "auto")):
         return approach
+    unmet = approach.hidden | _unmet(source, latest)
     # A stand-in gives a phrase without a source no better place, so only one that is missing gets it.
-    hidden = frozenset(term for term in source.terms if term.required and ((is_auto and term.source) or term in unmet))
-    # Unforced if that will do, since a stand-in that the model leaves out is better put in by alignment than appended.
-    forced = any(term.banned or not term.source or (term.required and term not in hidden) for term in source.terms)
+    hidden = frozenset(term for term in source.terms if term.required and (term.source or term in unmet))
+    forced = any(term.banned or not term.source for term in source.terms)
     return replace(approach, hidden=hidden, forced=forced) if hidden else approach
 
 
@@ -119,7 +118,17 @@ def _forbid_copying(approach: Approach, source: Source, wrong: set[str], latest:
     return replace(approach, avoided=tuple(f"{a} {b}" for a, b in neighbours if (a + b).isalpha() and b.islower()))
 
 
-_RUNGS = _offer_terms, _force, _show_hinted_terms, _hide_terms, _drop_memory, _hide_numbers, _forbid_copying
+# Terms are hidden twice, since the try that hides one phrase may lose another.
+_RUNGS = (
+    _offer_terms,
+    _force,
+    _show_hinted_terms,
+    _hide_terms,
+    _hide_terms,
+    _drop_memory,
+    _hide_numbers,
+    _forbid_copying,
+)
 
 
 def _unmet(source: Source, draft: Draft) -> frozenset[Occurrence]:

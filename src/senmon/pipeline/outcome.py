@@ -7,7 +7,8 @@ from senmon.glossary.verification import Verdict
 from senmon.pipeline.results import Notice, TermUse
 from senmon.text.markup import Markup
 
-_GRAVITY = {"term": 8, "banned-term": 8, "term-appended": 6, "placeholder": 4, "number": 4, "length-limit": 4}
+# Terms are guaranteed, so one that is missing outweighs all the other faults of a sentence together.
+_GRAVITY = {"term": 100, "banned-term": 100, "term-appended": 6, "placeholder": 4, "number": 4, "length-limit": 4}
 _OTHER_GRAVITY = 2
 
 

@@ -119,8 +119,12 @@ def prepare(source: Source, approach: Approach) -> Prepared:
     numbers = (number for number in count(1) if number not in taken)
     stand_ins = dict(zip(numbers, _stand_ins(source, approach), strict=False))
     replaced = {each.span: f"X{number}" for number, each in stand_ins.items() if each.span != _NOWHERE}
+    # A hidden term that the model leaves out is better put in by alignment than forced after the end.
+    unforced = {term.start for term in approach.hidden}
     required = [
-        Requirement(f"X{number}", each.span if each.span in replaced else None) for number, each in stand_ins.items()
+        Requirement(f"X{number}", each.span if each.span in replaced else None)
+        for number, each in stand_ins.items()
+        if each.span == _NOWHERE or each.span[0] not in unforced
     ]
     taken_spans = list(replaced)
     terms = [

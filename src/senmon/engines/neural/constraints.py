@@ -34,7 +34,7 @@ class Phrase(NamedTuple):
 class Spelling(NamedTuple):
     """One text of a phrase. All but `letters` are indexed by the number of letters that are written."""
 
-    letters: Ints
+    letters: list[int]
     fallback: list[int]  # Knuth-Morris-Pratt: how many still count if the next one is wrong
     next_token: list[int]
     tokens_left: list[int]
@@ -58,12 +58,12 @@ class Speller:
 
     def _spelling(self, text: str) -> Spelling:
         text = " " * self._spaced + " ".join(text.split())
-        letters, fallback = _letters(text), [0, 0]
+        letters, fallback = _letters(text).tolist(), [0, 0]
         for letter in letters[1:]:
             length = fallback[-1]
             while length and letters[length] != letter:
                 length = fallback[length]
-            fallback.append(length + int(letters[length] == letter))
+            fallback.append(length + (letters[length] == letter))
         rests = [text[written:] for written in range(len(text))]
         endings = [self._vocabulary.encode_target(rest.lstrip(" "), rest.startswith(" ")) for rest in rests]
         firsts = [tokens[0] if tokens else self.eos for tokens in endings]
@@ -74,7 +74,7 @@ def _letters(text: str) -> Ints:
     """The code of each character as it is compared. It is negative unless the character can be part of a word."""
     folded = text.replace("İ", "i").lower().replace("ς", "σ").translate(_WORD_BREAKS)  # so that none moves or varies
     codes = np.frombuffer(folded.encode("utf-32-le", "replace"), np.int32)
-    return np.where(np.char.isalnum(codes.view("U1")), codes, -codes)
+    return np.where(np.char.isalnum(codes.view("U1")) | (codes == ord("_")), codes, -codes)
 
 
 class Constraints:
@@ -85,14 +85,13 @@ class Constraints:
         listed = [(text, index) for index, phrase in enumerate(required) for text in phrase.texts]
         listed = sorted([*listed, *((text, BANNED) for text in banned)], key=lambda each: -len(each[0]))
         spellings = [speller.spelling(text) for text, _ in listed]
-        columns = np.zeros((4, len(listed), max((len(each.fallback) for each in spellings), default=1)), np.int32)
-        for row, spelling in enumerate(spellings):
-            for column, values in zip(columns, spelling, strict=True):
-                column[row, : len(values)] = values
         costs = [max(speller.spelling(text).tokens_left[0] for text in phrase.texts) for phrase in required]
         self._pieces = speller.pieces
         self._table = Table(
-            *columns,
+            letters=_padded([each.letters for each in spellings]),
+            fallback=_padded([each.fallback for each in spellings]),
+            next_token=_padded([each.next_token for each in spellings]),
+            tokens_left=_padded([each.tokens_left for each in spellings]),
             lengths=np.array([len(each.letters) for each in spellings], np.int32),
             phrases=np.array([index for _, index in listed], np.int32),
             costs=np.array(costs, np.int32),
@@ -104,13 +103,13 @@ class Constraints:
         self._states = np.zeros((1, PLANES, len(listed) + 1), np.int32)
         self._states[0, Plane.NEXT_TOKEN, -1] = speller.eos
         first = self._states[0, :, :-1]
-        first[Plane.MATCHED] = columns[0, :, 0] == -ord(" ")
+        first[Plane.MATCHED] = self._table.letters[:, 0] == -ord(" ")
         first[Plane.NEXT_TOKEN] = [speller.opening_token(text) for text, _ in listed]
         first[Plane.ROOM] = OWED
 
     def next_tokens(self, rows: Indices) -> Ints:
         """The token that takes each text further, then the end of sentence, for each of these latest candidates."""
-        return self._states[rows, Plane.NEXT_TOKEN]
+        return np.asarray(self._states[rows, Plane.NEXT_TOKEN])
 
     def was_appended(self, candidate: int) -> bool:
         """Whether a phrase came only after the model would have stopped, or at the length limit."""
@@ -139,6 +138,14 @@ def _rivals(required: Sequence[Phrase]) -> Flags:
     for (i, first), (j, second) in combinations(enumerate(required), 2):
         rivals[i, j] = rivals[j, i] = bool(first.places and second.places) or first.texts == second.texts
     return rivals
+
+
+def _padded(rows: Sequence[Sequence[int]]) -> Ints:
+    """Each row is followed by a zero at least."""
+    table = np.zeros((len(rows), max(map(len, rows), default=0) + 1), np.int32)
+    for padded, row in zip(table, rows, strict=True):
+        padded[: len(row)] = row
+    return table
 
 
 def _marked(groups: Sequence[Sequence[int]]) -> Flags:

@@ -13,7 +13,8 @@ from numpy.typing import NDArray
 from senmon.engines.neural.arrays import Floats, Indices, Ints
 from senmon.engines.neural.int8.compiler import inline
 
-Flags, Scores = NDArray[np.bool_], NDArray[np.float64]
+Flags = NDArray[np.bool_]
+Scores = NDArray[np.float64]
 
 BANNED = -1  # in place of a text's phrase
 OWED, SETTLED = -2, -1  # in place of a phrase's room
