@@ -13,8 +13,8 @@ import onnx
 import onnxruntime
 
 from senmon.engines.neural.int8.conversion import evenly
-from senmon.engines.neural.int8.decoder import aligned
 from senmon.engines.neural.int8.products import as_table, multiply
+from senmon.engines.neural.int8.simd import aligned
 
 INPUTS, OUTPUTS, MATRICES = 512, 1536, 30
 

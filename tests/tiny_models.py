@@ -13,6 +13,10 @@ import numpy as np
 import sentencepiece
 from safetensors.numpy import save_file
 
+from senmon.engines.neural.adapter import PRODUCTS, SEGMENTS, Adapter
+from senmon.engines.neural.architectures import Architecture
+from senmon.engines.neural.vocabulary import Vocabulary
+
 ENGLISH = [
     "Close the valve before you start the pump.",
     "Replace both gaskets and check the pressure again.",
@@ -127,6 +131,51 @@ def tiny_t5(folder, *, seed=0, weights="safetensors", dtype="float32", **config_
     _write_json(folder / "config.json", config)
     _write_weights(folder, _t5_tensors(config, random), weights, dtype)
     return folder
+
+
+def random_adapter(folder, *kinds, seed=0, rank=16, products=PRODUCTS, strength=0.3, **settings):
+    """An adapter for any checkpoint. Its `kinds` are among lora, bottlenecks, tokens, segments, gate and output_bias.
+
+    LoRA changes each product by about `strength` times its own size. With a strength of 0 it is as yet untrained.
+    """
+    model, random, weights = Architecture.load(folder), np.random.default_rng(seed), {}
+    embedding = model.embedding("encoder")
+    width, scale = embedding.shape[1], embedding.std()
+    for side, depth in model.layers.items():
+        for layer in range(depth):
+            name = f"{side}.{layer}"
+            for product, matrix in _products(model, side, layer).items() if "lora" in kinds else ():
+                if product in products:
+                    weights[f"{name}.{product}.down"] = random.normal(0, matrix.std(), (rank, matrix.shape[1]))
+                    weights[f"{name}.{product}.up"] = _matrix(len(matrix), rank, strength, random)
+            if "bottlenecks" in kinds:
+                parts = {
+                    "gain": _norm_weights(width, random),
+                    "bias": random.normal(0, 0.2, width),
+                    "down": _matrix(4 * rank, width, 1, random),
+                    "down_bias": random.normal(0, 0.5, 4 * rank),
+                    "up": _matrix(width, 4 * rank, 2 * strength, random),
+                    "up_bias": random.normal(0, strength / 2, width),
+                }
+                weights |= {f"{name}.bottleneck.{part}": values for part, values in parts.items()}
+    others = {
+        "tokens": random.normal(0, scale, (1 + len(settings.get("tags", ())), width)),
+        "segments": random.normal(0, strength * scale, (SEGMENTS, width)),
+        "gate": random.normal(0, width**-0.5, 2 * width + 1),
+        "output_bias": random.normal(0, 5 * strength, Vocabulary.load(folder).size),
+    }
+    weights |= {name: values for name, values in others.items() if name in kinds}
+    return Adapter({name: values.astype(np.float32) for name, values in weights.items()}, **settings)
+
+
+def _products(model, side, layer):
+    """A layer's matrices by their names in an adapter."""
+    *up, down = model.feed_forward(side, layer)
+    found = dict(zip(("feed_up", "feed_gate"), up, strict=False), feed_down=down)
+    found |= zip(PRODUCTS, model.attention(side, layer, cross=False), strict=False)
+    if side == "decoder":
+        found |= zip(PRODUCTS[4:], model.attention(side, layer, cross=True), strict=False)
+    return {name: affine.weight for name, affine in found.items()}
 
 
 def _marian_tensors(config, random):

@@ -27,6 +27,7 @@ class Architecture(ABC):
     activation: str
     epsilon: float
     norm_after: bool  # LayerNorm after each sublayer, and not RMSNorm before it
+    scales_queries = False  # whether they are divided by the root of a head's width
     sparse = False  # whether few feed-forward units are active at a time
 
     def __init__(self, folder: Path) -> None:
@@ -132,6 +133,8 @@ class _T5(Architecture):
 
 
 class _Marian(Architecture):
+    scales_queries = True
+
     def __init__(self, folder: Path) -> None:
         super().__init__(folder)
         config = self._config

@@ -7,7 +7,6 @@ from collections import deque
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
-from functools import lru_cache
 from typing import TypeVar
 
 import numpy as np
@@ -32,7 +31,6 @@ _PRIMED_MARGIN = 0.8  # with its terms given, a sentence has fewer good translat
 _PLACED_BEAM, _HINTED_BEAM, _UNHINTED_BEAM = 4, 10, 16
 _LONGEST_ENDING = 3  # letters that may follow a term, in a language that does not write compounds as one word
 _GRID_BANKS = 8  # about this many have a beam each, in grid beam search
-_KEPT_ADAPTERS = 256
 _MOST_SENTENCES = 128  # under way on one thread
 _MOST_HYPOTHESES = 512  # likewise; each holds memory until its sentence ends, so a wide beam takes fewer sentences
 
@@ -51,7 +49,7 @@ class NeuralEngine:
         self.name = name
         self.unspellable, self.unwritable = vocabulary.unspellable, vocabulary.unwritable
         self._runtime, self._vocabulary, self._own = runtime, vocabulary, own
-        self._rules, self._load = rules_for(target), lru_cache(_KEPT_ADAPTERS)(Adapter.load)
+        self._rules = rules_for(target)
         self._inputs = Inputs(vocabulary, prefix, runtime.longest, self._rules.spaced)
         self._speller = Speller(vocabulary, self._rules.spaced)
         self._reader = Reader()
@@ -59,8 +57,8 @@ class NeuralEngine:
 
     def translate(self, sentences: Sequence[Sentence], options: SearchOptions) -> list[list[Hypothesis]]:
         found: dict[Sentence, list[Hypothesis]] = {sentence: [] for sentence in sentences}
-        # Longest first, so that the batch does not end on one long sentence by itself.
-        waiting = deque(sorted(found, key=lambda sentence: -len(sentence.text)))
+        # Adapter by adapter, so that few are read in a step, and longest first, so that none ends the batch by itself.
+        waiting = deque(sorted(found, key=lambda sentence: (str(sentence.variant or ""), -len(sentence.text))))
         threads = min(options.threads, len(waiting))
         width = options.beam * (_GRID_BANKS if options.allocation == "grid" else 1)
         share = min(_MOST_SENTENCES, _MOST_HYPOTHESES // width, math.ceil(len(waiting) / max(threads, 1)))
@@ -97,11 +95,17 @@ class NeuralEngine:
         return None if not (adapter and adapter.terms) else "phrases" if adapter.terms == "leca" else "lemmas"
 
     def _adapter(self, variant: Variant | None) -> Adapter | None:
-        return self._load(variant.adapter) if variant and variant.adapter else self._own
+        return Adapter.open(variant.adapter) if variant and variant.adapter else self._own
 
     def _source(self, sentence: Sentence) -> Input:
+        source = self._input(sentence, adapter := self._adapter(sentence.variant))
+        if adapter and adapter is not self._own and adapter.share < 1:
+            return source._replace(general=self._input(sentence, self._own))
+        return source
+
+    def _input(self, sentence: Sentence, adapter: Adapter | None) -> Input:
         """The input, with as many of the hints as there is room for."""
-        adapter, tag = self._adapter(sentence.variant), sentence.variant.tag if sentence.variant else ""
+        tag = sentence.variant.tag if sentence.variant else ""
 
         def with_first(hints: int) -> Input:
             return self._inputs.of(sentence.text, adapter, tag, sentence.hints[:hints])
@@ -120,7 +124,7 @@ class NeuralEngine:
         source, longest = self._source(sentence), self._runtime.longest
         constraints = self._constraints(sentence, source) if sentence.required or sentence.banned else None
         owed = constraints.tokens if constraints else 0
-        if max(len(source.tokens), 2 * owed) > longest:
+        if max(source.length, 2 * owed) > longest:
             return None
         beam = options.beam
         if constraints and options.term_method == "auto":
@@ -144,7 +148,7 @@ class NeuralEngine:
             (self._source(Sentence(text, variant=variant)), [*vocabulary.encode_target(target), vocabulary.eos])
             for text, target in sentence.matches
         ]
-        matches = [(a, b) for a, b in matches if max(len(a.tokens), len(b)) <= self._runtime.longest]
+        matches = [(a, b) for a, b in matches if max(a.length, len(b)) <= self._runtime.longest]
         plain = self._source(replace(sentence, hints=())) if sentence.hints else source  # as the matches are read
         entries = self._reader.entries(matches, plain, decoder)
         doubted = sorted({place for span in sentence.doubted for place in self._places(sentence, source, span)})

@@ -9,7 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from senmon import files
-from senmon.engines.neural.layout import checkpoint_files, read_json
+from senmon.engines.neural.layout import ADAPTER, checkpoint_files, read_json
 from senmon.engines.neural.listings import listing_of
 from senmon.errors import ModelError
 
@@ -51,10 +51,11 @@ def origin(name_or_folder: str) -> str | None:
     return _hub_name(name_or_folder)
 
 
-def fingerprint(folder: Path) -> str:
-    """A cheap identity for a checkpoint, which changes when any of its files does."""
-    states = [(path.name, path.stat().st_size, path.stat().st_mtime_ns) for path in checkpoint_files(folder)]
-    return hashlib.sha256(json.dumps([str(folder.resolve()), states]).encode()).hexdigest()[:24]
+def fingerprint(folder: Path, *, placed: bool = True) -> str:
+    """A cheap identity for a checkpoint, which changes when any of its files does, or if `placed` when it moves."""
+    paths = [*checkpoint_files(folder), *folder.glob(ADAPTER)]
+    states = [(path.name, path.stat().st_size, path.stat().st_mtime_ns) for path in paths]
+    return hashlib.sha256(json.dumps([str(folder.resolve()) if placed else "", states]).encode()).hexdigest()[:24]
 
 
 def fetch(name: str, destination: Path) -> None:

@@ -19,6 +19,11 @@ class Input(NamedTuple):
     segments: Sequence[int] = ()  # for each token; empty if all are 0
     positions: Sequence[int] = ()  # for each token; empty if they count up. Relative positions ignore them.
     origins: Sequence[int] = ()  # for each token, the text's token that it is or translates, or NOWHERE
+    general: "Input | None" = None  # the sentence for the model as it is, if the adapter has only a share of the say
+
+    @property
+    def length(self) -> int:
+        return max(len(self.tokens), len(self.general.tokens) if self.general else 0)
 
     @property
     def text(self) -> slice:

@@ -7,6 +7,7 @@ from typing import Any
 from senmon.errors import ModelError
 
 CONFIG = "config.json"
+ADAPTER = "adapter.safetensors"
 TOKENIZER_CONFIG = "tokenizer_config.json"
 GENERATION_CONFIG = "generation_config.json"
 # In order of preference. An index names the shards that hold the tensors.

@@ -11,6 +11,7 @@ from senmon.engines.neural import hub
 from senmon.engines.neural.adapter import Adapter
 from senmon.engines.neural.catalogue import Leg
 from senmon.engines.neural.engine import NeuralEngine
+from senmon.engines.neural.interpolation import InterpolatingRuntime
 from senmon.engines.neural.runtime import Runtime
 from senmon.engines.neural.vocabulary import Vocabulary
 from senmon.errors import MissingExtraError, UsageError
@@ -35,7 +36,7 @@ def _engine(leg: Leg, runtime: str, folder: Path, fingerprint: str) -> NeuralEng
     """The fingerprint is part of the key, so that a checkpoint that has changed is loaded again."""
     vocabulary = Vocabulary.load(folder)
     prefix = vocabulary.source_prefix(leg.source, leg.target, leg.token)
-    loaded = _runtime_class(runtime)(folder, vocabulary, prefix)
+    loaded = InterpolatingRuntime(_runtime_class(runtime)(folder, vocabulary, prefix), vocabulary.start)
     return NeuralEngine(leg.model, loaded, vocabulary, prefix, leg.target, Adapter.load(folder))
 
 

@@ -4,9 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from senmon.engines.neural.adapter import Adapter
 from senmon.engines.neural.arrays import Floats
-from senmon.engines.neural.inputs import Input
-from senmon.engines.neural.runtime import Decoder
+from senmon.engines.neural.inputs import Input, Inputs
+from senmon.engines.neural.runtime import LONGEST, Decoder
 from senmon.engines.neural.search import BeamSearch, Problem
 from senmon.engines.neural.vocabulary import Vocabulary
 from senmon.progress import task
@@ -14,11 +15,14 @@ from senmon.progress import task
 _SENTENCE_TOKENS = 12
 
 
-def sample_states(decoder: Decoder, vocabulary: Vocabulary, prefix: Sequence[int], sentences: int) -> Floats:
-    """The decoder's last states while it translates seeded random sentences."""
+def sample_states(
+    decoder: Decoder, vocabulary: Vocabulary, prefix: Sequence[int], sentences: int, own: Adapter | None = None
+) -> Floats:
+    """The decoder's last states while it translates seeded random sentences, with the checkpoint's `own` adapter."""
     frequencies, states = vocabulary.source_frequencies, []
     texts = np.random.default_rng(0).choice(len(frequencies), (sentences, _SENTENCE_TOKENS), p=frequencies).tolist()
-    sources = (Input([*prefix, *text, vocabulary.eos]) for text in texts)
+    *opening, end = Inputs(vocabulary, prefix, LONGEST).of("", own).tokens
+    sources = (Input([*opening, *text, end], own) for text in texts)
     problems = (Problem(source, longest=4 * _SENTENCE_TOKENS, beam=1, margin=1) for source in sources)
     with task("Calibrating the model", sentences) as advance:
         solved = list(BeamSearch(decoder, vocabulary.start, vocabulary.eos).solve(problems))

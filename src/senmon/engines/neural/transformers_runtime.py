@@ -10,6 +10,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from senmon.engines.neural.adapter import Adapter
 from senmon.engines.neural.arrays import Floats, Indices
 from senmon.engines.neural.inputs import Input
 from senmon.engines.neural.network import Decoded, Encoded, Network, padded
@@ -29,7 +30,7 @@ class TransformersRuntime:
         self._weights_of = lru_cache(_KEPT_ADAPTERS)(self._network.tensors)
         self.longest, self.device, self.start = self._network.longest, self._network.device, vocabulary.start
         self._centre, self._spread = np.zeros(1, np.float32), np.ones(1, np.float32)
-        states = sample_states(self.decoder(), vocabulary, prefix, _SAMPLED_SENTENCES)
+        states = sample_states(self.decoder(), vocabulary, prefix, _SAMPLED_SENTENCES, Adapter.load(folder))
         self._centre, self._spread = centre_and_spread(states)
 
     def decoder(self) -> "TransformersDecoder":

@@ -27,6 +27,7 @@ from senmon.engines.neural.runtime import LONGEST
 
 GROUP = 4  # heads
 _EXP_LANES = 16
+_COUNTED = np.repeat(np.array([1, 0], np.float32), GROUP)  # a window on it has any number of ones, and then zeros
 
 
 class Cache(NamedTuple):
@@ -82,11 +83,11 @@ def _softmax(scores: Floats, length: int) -> None:
 
 
 @kernel
-def attend(queries: Floats, cache: Cache, reach: Reach, bias: Floats, out: Floats, shares: Floats) -> None:
+def attend(queries: Floats, cache: Cache, reach: Reach, bias: Floats, out: Floats, shares: Floats, real: int) -> None:
     """Attention for the first columns of each row of `queries`. It serves the encoder and both kinds in the decoder.
 
-    `bias` is [groups, 2 * LONGEST, GROUP], or empty. Unless `shares` is empty, each head's probabilities are added
-    to it.
+    `bias` is [groups, 2 * LONGEST, GROUP], or empty. Unless `shares` is empty, the probabilities of the first `real`
+    heads are added to it; the others are padding.
     """
     width, heads = out.shape[1], cache.scales.shape[1] // 2
     span = width // heads * GROUP
@@ -98,6 +99,7 @@ def attend(queries: Floats, cache: Cache, reach: Reach, bias: Floats, out: Float
         coming = reach.table[reach.owners[following], : reach.lengths[following]]
         for group in range(heads // GROUP):
             query, column = row * queries.shape[1] + group * span, group * span
+            counted = load(_COUNTED, GROUP - min(real - group * GROUP, GROUP), GROUP)
             for t in range(length):
                 key, later = entries[t] * 2 * width + column, coming[min(t, len(coming) - 1)]
                 prefetch(cache.scales, later * 2 * heads + group * GROUP)
@@ -113,7 +115,7 @@ def attend(queries: Floats, cache: Cache, reach: Reach, bias: Floats, out: Float
             for t in range(length):
                 probabilities = load(scores, t * GROUP, GROUP)
                 if shares.size:
-                    shares[row, t] += fold_sum(probabilities, 1)
+                    shares[row, t] += fold_sum(probabilities * counted, 1)
                 value_scales = load(cache.scales, (entries[t] * 2 + 1) * heads + group * GROUP, GROUP)
                 store(scores, t * GROUP, probabilities * value_scales)
             for i in range(column, column + span, WIDE):

@@ -4,10 +4,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from senmon.engines.neural.adapter import Adapter
 from senmon.engines.neural.architectures import Affine, Architecture
-from senmon.engines.neural.arrays import Floats
+from senmon.engines.neural.arrays import Floats, Indices
 from senmon.engines.neural.int8.conversion import convert, evenly, output_layer, two_stages
 from senmon.engines.neural.int8.decoder import Int8Decoder
+from senmon.engines.neural.int8.fitting import fitter
+from senmon.engines.neural.int8.forward import Forward
 from senmon.engines.neural.int8.output import CANDIDATES
 from senmon.engines.neural.int8.products import Linear, as_linear
 from senmon.engines.neural.int8.weights import Weights
@@ -20,22 +23,22 @@ _FULL_RANK_SIZE = 2_000_000  # an output layer with fewer weights gains nothing 
 _SENTENCES, _MOST_HELD_OUT = 400, 1000
 
 
-class _Observer(Int8Decoder):
-    """A decoder that keeps the moments of each product's inputs."""
+class _Observer(Forward):
+    """A forward pass that keeps the moments of each product's inputs."""
 
     def __init__(self, weights: Weights) -> None:
         super().__init__(weights)
         self.moments: dict[int, Floats] = {}  # by the product's identity: [count, sum and sum of squares, inputs]
 
-    def _apply(self, linear: Linear, x: Floats, count: int) -> Floats:
+    def apply(self, linear: Linear, x: Floats, count: int, updates: Indices | None = None) -> Floats:
         rows = x[:count]
         moments = np.array([np.full(x.shape[1], count), rows.sum(axis=0), np.square(rows).sum(axis=0)])
         self.moments[id(linear)] = self.moments.get(id(linear), 0) + moments
-        return super()._apply(linear, x, count)
+        return super().apply(linear, x, count, updates)
 
 
-def calibrated(model: Architecture, vocabulary: Vocabulary, prefix: Sequence[int]) -> Weights:
-    """Convert a model, watch it at work, and convert it again with what was seen."""
+def calibrated(model: Architecture, vocabulary: Vocabulary, prefix: Sequence[int], own: Adapter | None) -> Weights:
+    """Convert a model, watch it at work with its `own` adapter, and convert it again with what was seen."""
     layer, drafts = output_layer(model, vocabulary), {}
 
     def draft(name: str, matrix: Floats, bias: Floats) -> Linear:
@@ -51,16 +54,12 @@ def calibrated(model: Architecture, vocabulary: Vocabulary, prefix: Sequence[int
         return as_linear(matrix, bias, centre.astype(np.float32), np.sqrt(reach / spread).astype(np.float32))
 
     observer = _Observer(convert(model, vocabulary, draft, two_stages(layer, *_full_rank(layer))))
-    states = sample_states(observer, vocabulary, prefix, _SENTENCES)
-    # The last norm is made to give standardised states, and the output layer to expect them. Memory compares
-    # such states, and the output layer's rounding error is halved.
+    states = sample_states(Int8Decoder(observer, fitter(observer.weights)), vocabulary, prefix, _SENTENCES, own)
+    # Memory compares standardised states, and expecting them halves the output layer's rounding error.
     centre, spread = centre_and_spread(states)
     layer = Affine(layer.weight * spread, layer.bias + layer.weight @ centre)
     stages = _stages(layer, (states - centre) / spread)
-    weights = convert(model, vocabulary, balanced, two_stages(layer, *stages))
-    gain, bias = weights.decoder.norms[-1]
-    weights.decoder.norms[-1] = gain / spread, (bias - centre) / spread
-    return weights
+    return convert(model, vocabulary, balanced, two_stages(layer, *stages))._replace(centre=centre, spread=spread)
 
 
 def _stages(layer: Affine, states: Floats) -> tuple[Affine, Affine]:

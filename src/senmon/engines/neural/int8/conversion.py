@@ -31,7 +31,8 @@ def convert(model: Architecture, vocabulary: Vocabulary, quantiser: Quantiser, o
     if np.array_equal(encoder.embedding, decoder.embedding):
         decoder = decoder._replace(embedding=encoder.embedding)
     width = len(model.norms("decoder")[0].weight)
-    return Weights(encoder, decoder, output, width, model.epsilon, model.norm_after, model.activation, vocabulary.start)
+    switches, ones = (model.epsilon, model.norm_after, model.activation), np.ones(decoder.norms.shape[2], np.float32)
+    return Weights(encoder, decoder, output, width, *switches, vocabulary.start, centre=0 * ones, spread=ones)
 
 
 def output_layer(model: Architecture, vocabulary: Vocabulary) -> Affine:
@@ -41,7 +42,7 @@ def output_layer(model: Architecture, vocabulary: Vocabulary) -> Affine:
     weight, bias = (part[: vocabulary.size].copy() for part in model.output())
     weight -= weight.mean(axis=0)  # a softmax ignores what all tokens share, so it need not be rounded
     bias[list(vocabulary.never)] = IMPOSSIBLE
-    return Affine(_padded(weight, 1), bias)
+    return Affine(padded(weight, 1), bias)
 
 
 def two_stages(layer: Affine, project: Affine, estimate: Affine) -> Output:
@@ -60,13 +61,13 @@ def _stack(model: Architecture, side: Side, quantiser: Quantiser) -> Stack:
     heads = model.heads[side]
 
     def linear(name: str, *parts: Affine) -> Linear:
-        matrix = np.vstack([_padded(part.weight, 0, 1) for part in parts])
-        return quantiser(f"{side}.{name}", matrix, np.hstack([_padded(part.bias, 0) for part in parts]))
+        matrix = np.vstack([padded(part.weight, 0, 1) for part in parts])
+        return quantiser(f"{side}.{name}", matrix, np.hstack([padded(part.bias, 0) for part in parts]))
 
     def attention(layer: int, cross: bool) -> list[Affine]:
         *inward, outward = model.attention(side, layer, cross)
-        inward = [Affine(*(_interleaved(array, heads) for array in part)) for part in inward]
-        return [*inward, Affine(_interleaved(outward.weight.T, heads).T, outward.bias)]
+        inward = [Affine(*(interleaved(array, heads) for array in part)) for part in inward]
+        return [*inward, Affine(interleaved(outward.weight.T, heads).T, outward.bias)]
 
     def layer(number: int) -> Layer:
         *inward, outward = attention(number, cross=False)
@@ -75,7 +76,7 @@ def _stack(model: Architecture, side: Side, quantiser: Quantiser) -> Stack:
             linear(f"{number}.query_key_value", *inward),
             linear(f"{number}.attended", outward),
             linear(f"{number}.up", *up),
-            as_sparse(_padded(down.weight, 0, 1)) if model.sparse else linear(f"{number}.down", down),
+            as_sparse(padded(down.weight, 0, 1)) if model.sparse else linear(f"{number}.down", down),
         )
         if side == "encoder":
             return own
@@ -87,26 +88,29 @@ def _stack(model: Architecture, side: Side, quantiser: Quantiser) -> Stack:
         )
 
     positions, bias = model.positions(side), model.position_bias(side)
-    groups = -(-heads // GROUP)
+    groups, inner = -(-heads // GROUP), len(model.attention(side, 0, cross=False)[0].bias)
     if bias is not None:
         bias = np.pad(bias, ((0, 0), (0, groups * GROUP - heads))).reshape(-1, groups, GROUP).transpose(1, 0, 2)
     return Stack(
-        _padded(model.embedding(side), 1),
-        np.empty((0, 0), np.float32) if positions is None else _padded(positions, 1),
+        padded(model.embedding(side), 1),
+        np.empty((0, 0), np.float32) if positions is None else padded(positions, 1),
         np.empty((0, 0, 0), np.float32) if bias is None else bias.copy(),
-        _padded(np.array(model.norms(side)), 2),
-        groups * GROUP,
+        padded(np.array(model.norms(side)), 2),
+        heads,
+        inner,
+        len(model.feed_forward(side, 0)[0].bias),
+        (inner // heads) ** -0.5 if model.scales_queries else 1.0,
         [layer(number) for number in range(model.layers[side])],
     )
 
 
-def _padded(array: NDArray[np.floating], *axes: int) -> Floats:
+def padded(array: NDArray[np.floating], *axes: int) -> Floats:
     """With zeros up to a multiple of WIDE along the given axes."""
     extra = [(0, -size % WIDE if axis in axes else 0) for axis, size in enumerate(array.shape)]
     return np.ascontiguousarray(np.pad(array, extra), np.float32)
 
 
-def _interleaved(array: Floats, heads: int) -> Floats:
+def interleaved(array: Floats, heads: int) -> Floats:
     """Reorder the first axis from head after head to the groups that `attention` describes, padding as needed."""
     by_head = array.reshape(heads, len(array) // heads, -1)
     by_head = np.pad(by_head, ((0, -heads % GROUP), (0, -by_head.shape[1] % (WIDE // GROUP)), (0, 0)))

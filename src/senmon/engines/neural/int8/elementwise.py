@@ -47,3 +47,10 @@ def activate(count: int, hidden: Floats, a: float, b: float, out: Floats) -> Non
             x = load(hidden, row * stride + i, WIDE)
             x = x / (exp(x * (x * x * -b - a)) + 1.0) if a else max(x, 0.0)
             store(out, row * width + i, x * load(hidden, row * stride + width + i, WIDE) if stride > width else x)
+
+
+@kernel
+def standardise(count: int, x: Floats, centre: Floats, spread: Floats, out: Floats) -> None:
+    for start in range(0, count * centre.size, centre.size):
+        for i in range(0, centre.size, WIDE):
+            store(out, start + i, (load(x, start + i, WIDE) - load(centre, i, WIDE)) / load(spread, i, WIDE))

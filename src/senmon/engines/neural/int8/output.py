@@ -4,6 +4,8 @@ This follows SVD-softmax (Shim et al. 2017), but the estimate is fitted to the d
 `calibration`), and candidates are found without sorting: token t falls in bucket t % BUCKETS, each bucket keeps its
 best two, and a bisection finds the threshold that about CANDIDATES of those pass. The estimate is weakest on the
 rare pieces of names, so the source's own tokens are always candidates too.
+
+`biases` holds, for each row, the address of its adapter's output bias, or 0. Both stages add it.
 """
 
 from typing import NamedTuple
@@ -24,6 +26,7 @@ from senmon.engines.neural.int8.simd import (
     lanes_above,
     load,
     lowest_bit,
+    pointer_to,
     prefetch,
     reinterpret,
     repeat,
@@ -57,17 +60,20 @@ def estimate_order(size: int) -> Indices:
 
 @inline
 def _estimate(
-    count: int, quads: Ints, scales: Floats, estimate: Linear, tile: Floats, best: Floats, keys: Floats
+    biases: Indices, quads: Ints, scales: Floats, estimate: Linear, tile: Floats, best: Floats, keys: Floats
 ) -> None:
     """Fill `keys` with each row's best two of every bucket: WIDE bests, then their WIDE runners-up, and so on."""
-    turns = estimate.scales.size // BUCKETS
+    count, turns = len(biases), estimate.scales.size // BUCKETS
     for part in range(BUCKETS // WIDE):
         for i in range(0, count * 2 * WIDE, WIDE):
             store(best, i, repeat(np.float32(2 * IMPOSSIBLE), WIDE))
         for turn in range(turns):
             multiply_quads(count, quads, scales, estimate, (part * turns + turn) * WIDE, tile)
-            for i in range(0, count * WIDE, WIDE):
-                key = reinterpret(reinterpret(load(tile, i, WIDE), np.int32) & ~_TURN_BITS | turn, np.float32)
+            for row in range(count):
+                i, logits = row * WIDE, load(tile, row * WIDE, WIDE)
+                if biases[row]:
+                    logits += load(pointer_to(biases[row], np.float32), turn * BUCKETS + part * WIDE, WIDE)
+                key = reinterpret(reinterpret(logits, np.int32) & ~_TURN_BITS | turn, np.float32)
                 first = load(best, 2 * i, WIDE)
                 store(best, 2 * i, max(first, key))
                 store(best, 2 * i + WIDE, max(load(best, 2 * i + WIDE, WIDE), min(first, key)))
@@ -93,7 +99,7 @@ def _threshold(keys: Floats, wanted: int) -> float:
 
 
 @inline
-def _logit(states: Floats, row: int, output: Output, token: int, coming: int) -> float:
+def exact_logit(states: Floats, biases: Indices, row: int, output: Output, token: int, coming: int) -> float:
     """One token's exact logit. The weights of a `coming` one are fetched meanwhile."""
     width, dots = states.shape[1], repeat(np.float32(0), WIDE)
     for i in range(0, width, WIDE):
@@ -101,11 +107,13 @@ def _logit(states: Floats, row: int, output: Output, token: int, coming: int) ->
         weights = convert(load(output.exact.rows, token * width + i, WIDE), np.float32)
         dots += weights * load(states, row * width + i, WIDE)
     logit: float = fold_sum(dots, 1) * output.exact.scales[token] + output.bias[token]
+    if biases[row]:
+        logit += pointer_to(biases[row], np.float32)[token]
     return logit
 
 
 @inline
-def _insert(score: float, token: int, scores: Floats, tokens: Ints) -> None:
+def insert(score: float, token: int, scores: Floats, tokens: Ints) -> None:
     """Keep the best few in descending order."""
     place = scores.size - 1
     if score > scores[place]:
@@ -142,6 +150,7 @@ def _log_total(keys: Floats, highest: float) -> float:
 @kernel
 def predict(
     states: Floats,
+    biases: Indices,
     projected: Floats,
     output: Output,
     source: Reach,
@@ -163,12 +172,12 @@ def predict(
         if row % _BLOCK == 0:
             count = min(_BLOCK, len(tokens) - row)
             quantise(projected, row, count, output.estimate, quads, scales)
-            _estimate(count, quads, scales, output.estimate, tile, best, block)
+            _estimate(biases[row : row + count], quads, scales, output.estimate, tile, best, block)
         keys = block[row % _BLOCK]
         found = _shortlist(keys, _threshold(keys, CANDIDATES), places, listed)
         error = square = 0.0
         for i in range(found):
-            logits[i] = _logit(states, row, output, listed[i], listed[min(i + _AHEAD, found - 1)])
+            logits[i] = exact_logit(states, biases, row, output, listed[i], listed[min(i + _AHEAD, found - 1)])
             error += logits[i] - keys[places[i]]
             square += (logits[i] - keys[places[i]]) ** 2
         # The other tokens count by their estimates, with the candidates' errors taken as log-normal.
@@ -177,16 +186,16 @@ def predict(
         for i in range(best_scores.size):
             best_scores[i], best_tokens[i] = -np.inf, 0
         for i in range(found):
-            _insert(logits[i], listed[i], best_scores, best_tokens)
+            insert(logits[i], listed[i], best_scores, best_tokens)
             keys[places[i]], scored[listed[i]] = logits[i] - shift, True
         totals[row] = _log_total(keys, best_scores[0] - shift) + shift
         for position in range(source.lengths[row]):
             token = entry_tokens[source.table[source.owners[row], position]]
-            if token < scored.size and not scored[token]:
+            if 0 <= token < scored.size and not scored[token]:
                 listed[found], scored[token] = token, True
                 found += 1
-                logit = _logit(states, row, output, token, token)
-                _insert(logit, token, best_scores, best_tokens)
+                logit = exact_logit(states, biases, row, output, token, token)
+                insert(logit, token, best_scores, best_tokens)
                 if logit > best_scores[0] - _NEGLIGIBLE:  # the last score would depend on the batch
                     totals[row] = np.logaddexp(totals[row], logit)
         for i in range(found):
@@ -196,6 +205,6 @@ def predict(
 
 
 @kernel
-def exact_logits(states: Floats, output: Output, rows: Indices, tokens: Indices, out: Floats) -> None:
+def exact_logits(states: Floats, biases: Indices, output: Output, rows: Indices, tokens: Indices, out: Floats) -> None:
     for i in range(out.size):
-        out[i] = _logit(states, rows[i], output, tokens[i], tokens[i])
+        out[i] = exact_logit(states, biases, rows[i], output, tokens[i], tokens[i])

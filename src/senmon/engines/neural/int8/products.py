@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from senmon.engines.neural.arrays import Bytes, Floats, Ints
+from senmon.engines.neural.arrays import Bytes, Floats, Indices, Ints
 from senmon.engines.neural.int8.compiler import inline, kernel
 from senmon.engines.neural.int8.simd import (
     LARGEST_WEIGHT,
@@ -151,12 +151,10 @@ def multiply(count: int, x: Floats, linear: Linear, out: Floats) -> None:
     multiply_quads(count, quads, scales, linear, 0, out)
 
 
-@kernel
-def multiply_sparse(count: int, hidden: Floats, sparse: Sparse, out: Floats) -> None:
-    """Apply `sparse` to the ReLU of `hidden`, reading only the weights of the inputs that are positive."""
-    strips, inputs, _ = sparse.strips.shape
-    lines, factors = np.empty(count * inputs, np.int32), np.empty(count * inputs, np.float32)
-    ends, found = np.empty(count, np.int64), np.uint64(0)
+@inline
+def list_active(count: int, hidden: Floats, sparse: Sparse, lines: Ints, factors: Floats, ends: Indices) -> None:
+    """List each row's positive inputs: where their weights lie in a strip, and what multiplies those."""
+    inputs, found = sparse.scales.size, np.uint64(0)
     for row in range(count):
         for start in range(0, inputs, WIDE):
             positive = lanes_above(load(hidden, row * inputs + start, WIDE), 0)
@@ -167,6 +165,11 @@ def multiply_sparse(count: int, hidden: Floats, sparse: Sparse, out: Floats) -> 
                 found += np.uint64(1)
                 positive &= positive - 1
         ends[row] = found
+
+
+@inline
+def multiply_listed(count: int, sparse: Sparse, lines: Ints, factors: Floats, ends: Indices, out: Floats) -> None:
+    strips, inputs, _ = sparse.strips.shape
     for strip in range(strips):
         start, first = strip * inputs * WIDE, 0
         for row in range(count):
@@ -176,3 +179,12 @@ def multiply_sparse(count: int, hidden: Floats, sparse: Sparse, out: Floats) -> 
                 sums += convert(load(sparse.strips, start + lines[i], WIDE), np.float32) * factors[i]
             store(out, (row * strips + strip) * WIDE, sums)
             first = ends[row]
+
+
+@kernel
+def multiply_sparse(count: int, hidden: Floats, sparse: Sparse, out: Floats) -> None:
+    """Apply `sparse` to the ReLU of `hidden`, reading only the weights of the inputs that are positive."""
+    most = count * sparse.scales.size
+    lines, factors, ends = np.empty(most, np.int32), np.empty(most, np.float32), np.empty(count, np.intp)
+    list_active(count, hidden, sparse, lines, factors, ends)
+    multiply_listed(count, sparse, lines, factors, ends, out)

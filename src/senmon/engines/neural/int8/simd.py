@@ -1,18 +1,20 @@
 """Short vectors as a Numba type, so that kernels state their vectorisation instead of hoping for it.
 
 A vector has any constant number of lanes; LLVM spreads it over the registers that the processor has. Arithmetic
-operators work lane by lane, with a vector or a number on the right. Arrays are addressed by flat element index,
-with no bounds check. Only `dot4` names instructions of particular processors.
+operators work lane by lane, with a vector or a number on the right. Arrays and pointers are addressed by flat
+element index, with no bounds check. Only `dot4` names instructions of particular processors.
 """
 
 import operator
 from collections.abc import Callable, Sequence
+from functools import partial, reduce
 from typing import Any
 
 import numpy as np
 from llvmlite import ir
 from numba.core import cgutils, errors, types
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+from numpy.typing import DTypeLike, NDArray
 
 from senmon.engines.neural.int8.compiler import FEATURES, inline
 
@@ -31,6 +33,13 @@ REGISTER_LANES = 16 if "avx512bw" in FEATURES else 8 if _X86 else 4
 ZERO_POINT = 128 if _X86 else 0
 # Without VNNI, two products are added in 16 bits. They would saturate silently with 8-bit weights.
 LARGEST_WEIGHT = 63 if _X86 and not _VNNI else 127
+
+
+def aligned(rows: int, width: int, dtype: DTypeLike) -> NDArray[Any]:
+    """Zeros that start on a cache line, so that no vector straddles two."""
+    size = rows * width * np.dtype(dtype).itemsize
+    block = np.zeros(size + LINE, np.uint8)
+    return np.ndarray((rows, width), dtype, block, -block.ctypes.data % LINE)
 
 
 class VectorType(types.Type):
@@ -67,10 +76,23 @@ def _spread(builder: Any, number: Any, lanes: int) -> Any:
 
 
 def _address(context: Any, builder: Any, signature: Any, values: Any, pointee: Any) -> Any:
-    """The address of element `values[1]` of the array `values[0]`."""
-    data = context.make_array(signature.args[0])(context, builder, values[0]).data
+    """The address of element `values[1]` of the array or pointer `values[0]`."""
+    kind, data = signature.args[0], values[0]
+    if isinstance(kind, types.Array):
+        data = context.make_array(kind)(context, builder, data).data
     index = context.cast(builder, values[1], signature.args[1], types.intp)
     return builder.bitcast(builder.gep(data, [index]), pointee.as_pointer())
+
+
+@_instruction
+def pointer_to(_: Any, address: Any, element: Any) -> Lowering:
+    """The numbers at an address. This is how each row of one call reaches the arrays of its own adapter."""
+    result = types.CPointer(element.instance_type)
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.inttoptr(values[0], context.get_value_type(result))
+
+    return result(address, element), emit
 
 
 @_instruction
@@ -210,6 +232,16 @@ def _folding(combine: Callable[[Any, Any, Any], Any]) -> Callable[..., Any]:
 # fold_sum(vector, n) and fold_max(vector, n) combine the lanes that are equal modulo n. One lane is a plain number.
 fold_sum = _folding(_add)
 fold_max = _folding(_maximum)
+
+
+@_instruction
+def sum_fours(_: Any, vector: Any) -> Lowering:
+    """The sum of each four neighbouring lanes."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return reduce(partial(_add, builder), (_pick(builder, values[0], range(i, vector.lanes, 4)) for i in range(4)))
+
+    return VectorType(vector.element, vector.lanes // 4)(vector), emit
 
 
 @_instruction

@@ -29,7 +29,10 @@ class Stack(NamedTuple):
     positions: Floats  # [LONGEST, width], or empty
     position_bias: Floats  # [groups, 2 * LONGEST, GROUP], or empty
     norms: Floats  # [norms, gain and bias, width]
-    heads: int  # with padding
+    heads: int  # like the next two, without padding
+    inner: int  # the width of all heads together
+    hidden: int  # and of a feed-forward layer
+    query_scale: float  # already part of the weights
     layers: list[Layer]
 
 
@@ -42,6 +45,8 @@ class Weights(NamedTuple):
     norm_after: bool
     activation: str
     start: int  # the token that the decoder begins with
+    centre: Floats  # [width]: subtracted from the decoder's last state, which the output layer expects standardised
+    spread: Floats  # [width]: divides it next
 
 
 _KINDS: dict[str, Any] = {kind.__name__: kind for kind in (Weights, Stack, Layer, Output, Linear, Sparse, Table)}
