@@ -53,7 +53,8 @@ def _text_of(model: LanguageModel) -> Iterator[str]:
         yield f"\n\\{order}-grams:\n"
         line = "{:.9g}\t{}\t{:.9g}\n" if order < model.order else "{:.9g}\t{}\n"  # nine digits hold any float32
         for start in range(0, len(level.words), _BATCH):
-            own = rows = np.arange(start, min(start + _BATCH, len(level.words)))
+            own = np.arange(start, min(start + _BATCH, len(level.words)), dtype=np.int32)
+            rows: NDArray[np.int32] = own
             columns = []
             for lower in reversed(levels[:order]):
                 columns.append(spellings[lower.words[rows]])

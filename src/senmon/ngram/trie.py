@@ -5,8 +5,8 @@ node's children lie side by side. A *state* is the node of the longest end of th
 score. It is one integer, and hypotheses with equal states can be recombined.
 """
 
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple, TypeVar, cast
 
 import numpy as np
 from numba import njit
@@ -20,6 +20,8 @@ ROOT = 0  # the state that knows no history
 NODE = np.dtype([("word", "<i4"), ("log_prob", "<f4"), ("next_state", "<i4")])
 CONTEXT = np.dtype([("first_child", "<i4"), ("backoff", "<f4"), ("shorter_state", "<i4")])
 _MOST_NODES = np.iinfo(np.int32).max
+
+Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 class Level(NamedTuple):
@@ -57,7 +59,13 @@ def build(levels: Sequence[Level]) -> Trie:
     return trie
 
 
-@njit(cache=True, nogil=True, inline="always")
+def _inlined(function: Function) -> Function:
+    """Without the runtime (_nrt), a query counts no references to the arrays, which would double its time."""
+    options: dict[str, Any] = {"forceinline": True, "_nrt": False}
+    return cast(Function, njit(cache=True, nogil=True, **options)(function))
+
+
+@_inlined
 def advance(trie: Trie, state: int, word: int) -> tuple[float, int]:
     """The log10 probability of a word in a state, and the state after it."""
     nodes, contexts = trie

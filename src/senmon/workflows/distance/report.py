@@ -130,7 +130,7 @@ def _others(
     workspace: Workspace, domain: str, named: Sequence[File], source: str, target: str | None
 ) -> Iterator[tuple[str, Sentences]]:
     store = workspace.store
-    for name in map(os.fspath, named):
+    for name in (os.fspath(each) for each in named):
         # No domain's name ends as a memory file's does.
         if suffix_of(Path(name)) in MEMORIES or Path(name).name != name:
             yield name, _enough(samples.of_file(Path(name), source, target), name, source)

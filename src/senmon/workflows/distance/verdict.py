@@ -64,10 +64,10 @@ def judge(facts: Facts) -> Verdict:
         reason = f"{wording}. It has {held} that it takes to show a gain. The memory uses any number at once."
         return verdict("not-yet", reason, learn)
     if not facts.trial:
-        reason = f"{wording}, but the general engine was not tried on it."
         if facts.no_engine:
-            return verdict("not-yet", f"{reason} There is no model to adapt.", f"senmon train neural NAME {languages}")
-        return verdict("maybe", reason, f"senmon distance {name} {setting}")
+            reason = f"{wording}, but no model could be loaded to adapt. Fetch one with `senmon models`, or train one."
+            return verdict("not-yet", reason, f"senmon train neural NAME {languages}")
+        return verdict("maybe", f"{wording}, but the engine was not tried on it.", f"senmon distance {name} {setting}")
 
     gain = facts.trial.memory_gain
     helps = gain.value >= WORTHWHILE_GAIN
