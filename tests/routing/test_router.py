@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from senmon.routing.router import Lesson, Router
+from senmon.routing.router import Lesson, Router, Turn
 
 PUMPS = [
     "Open the inlet valve slowly.",
@@ -74,7 +74,7 @@ def test_a_lone_domain_does_not_take_everything():
 
 def test_no_domains_means_no_choice():
     router = Router.train({}, "en")
-    routes = router.route(["Open the valve."], [["Hello."]]) + router.route_document(["Open the valve.", ""])
+    routes = router.route([Turn("Open the valve.", ["Hello."], {"venue": "plant"})]) + router.route_document(["Open the valve.", ""])
     assert [(route.domain, route.scores) for route in routes] == [(None, {})] * 3
 
 
@@ -124,11 +124,11 @@ def test_a_language_without_word_frequencies_is_routed_too():
 def test_earlier_turns_settle_an_unclear_text_but_not_a_clear_one(router):
     texts = ["Yes, please.", "The bond is new.", "The bond is new.", "The valve of the pump leaks."]
     contexts = [MEDICAL[:2], FINANCE[2:3], CHEMISTRY[3:], MEDICAL]
-    assert domains_of(router.route(texts, contexts)) == ["medical", "finance", "chemistry", "pumps"]
+    assert domains_of(router.route(list(map(Turn, texts, contexts)))) == ["medical", "finance", "chemistry", "pumps"]
 
 
 def test_the_latest_turns_count_most(router):
-    assert router.route(["Yes, please."], [MEDICAL + FINANCE[:3]])[0].domain == "finance"
+    assert router.route([Turn("Yes, please.", MEDICAL + FINANCE[:3])])[0].domain == "finance"
 
 
 def test_an_unsure_segment_follows_the_document_and_a_sure_one_does_not(router):
@@ -152,7 +152,7 @@ def test_training_twice_gives_the_same_router():
 def test_a_route_is_a_distribution_that_does_not_depend_on_the_batch(router, texts):
     routes = router.route(texts)
     assert routes == [router.route([text])[0] for text in texts]
-    for route in routes + router.route_document(texts) + router.route(texts, [texts] * len(texts)):
+    for route in routes + router.route_document(texts) + router.route([Turn(text, texts) for text in texts]):
         assert sum(route.scores.values()) == pytest.approx(1)
         assert 0 <= route.confidence <= max(route.scores.values()) + 1e-9
         assert route.domain in (None, max(route.scores, key=route.scores.get))

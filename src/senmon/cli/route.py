@@ -1,13 +1,19 @@
 """`senmon route`."""
 
 import sys
-from dataclasses import asdict
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from senmon.cli import console, options
+from senmon.cli import console, options, translator_options
+
+if TYPE_CHECKING:
+    from senmon.workflows.route import Answer
+
+Picture = Annotated[
+    Path | None, typer.Option("--picture", metavar="FILE", help="Draw the confusion matrix, as .png, .svg or .pdf.")
+]
 
 
 def route(
@@ -16,23 +22,50 @@ def route(
         Path | None, typer.Argument(metavar="[FILE]", help="Lines of text, or .jsonl records. Default: standard input.")
     ] = None,
     source: options.Source = None,
-    _target: Annotated[str | None, typer.Option("--to", hidden=True)] = None,  # so scripts can share their options
+    target: options.Target = None,
+    model: translator_options.Model = None,
+    explain: Annotated[bool, typer.Option("--explain", help="Show the words and other things that decided.")] = False,
+    report: Annotated[
+        bool, typer.Option("--report", help="Compare with the records' domains: precision, recall and F.")
+    ] = False,
+    picture: Picture = None,
     as_json: options.Json = False,
 ) -> None:
-    """Print the predicted domain of each line, and the confidence in it."""
-    from senmon.text.languages import normalise
-    from senmon.workflows.route import read_turns, route_turns
+    """Print the predicted domain of each line, and the confidence in it.
 
-    workspace = options.workspace_of(context)
-    languages = [normalise(source)] if source else workspace.routers.languages() or ["en"]
-    if not workspace.routers.current(languages[0]).domains:
-        console.tell(
-            f"warning: {workspace.path} has no domain to route {f'{source} text ' if source else ''}to. "
-            "Add one that is not private with `senmon learn`, or give -w DIR."
-        )
-    for each in route_turns(workspace, read_turns(file, languages), languages):
-        if as_json:
-            console.print_json(asdict(each))
-        else:
-            print(f"{each.domain or 'none'}\t{each.confidence:.2f}")
-        sys.stdout.flush()  # a program may be waiting for this answer before it sends the next line
+    --to and --model matter only where a draft translation is needed, for domains taught in another language.
+    """
+    from senmon.errors import UsageError
+    from senmon.text.languages import normalise
+    from senmon.workflows import pictures, route_report
+    from senmon.workflows.route import Desk, read_questions
+
+    if (report or picture) and (explain or not file):
+        raise UsageError("A report takes a .jsonl file of records with their domains, and no --explain.")
+    if picture:
+        pictures.check(picture)
+    source, target = (code and normalise(code) for code in (source, target))
+    desk = Desk(options.workspace_of(context), source, target, model, lambda text: console.tell(f"warning: {text}"))
+    answers = (answer for batch in read_questions(file, desk.languages) for answer in desk.answer(batch, explain))
+    if not report and not picture:
+        for answer in answers:
+            console.print_json(answer.to_json()) if as_json else print(_line(answer))
+            sys.stdout.flush()  # a program may be waiting for this answer before it sends the next line
+        return
+    confusion, unknown = route_report.confusion_of(answers, str(file))
+    if unknown:
+        console.tell(f"warning: No domain is routed to as {', '.join(unknown)}, so none counts as right for those.")
+    console.print_json(confusion.to_json()) if as_json else print(route_report.table(confusion))
+    if picture:
+        route_report.draw(confusion, picture)
+
+
+def _line(answer: "Answer") -> str:
+    route, reasons = answer.route, answer.explanation
+    fields = [route.domain or "none", f"{route.confidence:.2f}"]
+    if reasons and route.scores:
+        others = {"context": reasons.context} | reasons.signals
+        effects = [*reasons.words.items(), *((f"[{name}]", effect) for name, effect in others.items() if effect)]
+        listed = ", ".join(f"{name} {effect:+.1f}" for name, effect in effects) or "no telling word"
+        fields += [f"{next(iter(route.scores))}: {listed}", *([f"draft: {answer.draft}"] if answer.draft else [])]
+    return "\t".join(" ".join(field.split()) for field in fields)

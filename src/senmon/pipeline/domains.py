@@ -1,17 +1,19 @@
 """Whose data applies to a segment: which domain's engine, which memories and which glossaries."""
 
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TYPE_CHECKING
 
-from senmon.errors import UsageError
+from senmon.errors import LanguageError, ModelError, UsageError
 from senmon.glossary.matching import Glossary
 from senmon.pipeline.results import Request
 from senmon.workspace.store import COMMON
 from senmon.workspace.workspace import Workspace
 
 if TYPE_CHECKING:
+    from senmon.pipeline.dispatch import Dispatcher
     from senmon.routing.router import Route
 
 AUTO, NONE = "auto", "none"
@@ -36,18 +38,33 @@ class Domains:
         self._glossaries: dict[str, Glossary] = {}
 
     def choose(
-        self, requests: Sequence[Request], texts: Sequence[str], default: str, is_document: bool
+        self,
+        requests: Sequence[Request],
+        texts: Sequence[str],
+        default: str,
+        is_document: bool,
+        translate: Callable[[list[str], Choice], list[str]],
     ) -> list[Choice]:
-        """The segments of a document are each other's context. Other requests bring their own."""
+        """The segments of a document are each other's context. Other requests bring their own.
+
+        `translate` makes drafts, if some domain has examples in the target language alone.
+        """
         public = self._refresh()
         wishes = [(request.domain or default).strip() for request in requests]
         named = {wish: self._named(wish) for wish in set(wishes) - {AUTO}}
         automatic = [index for index, wish in enumerate(wishes) if wish == AUTO]
         routed = dict.fromkeys(automatic, Choice(confidence=0.0))
         if automatic and public and self._workspace:
-            router, own = self._workspace.routers.current(self._source), [texts[index] for index in automatic]
-            contexts = [requests[index].context for index in automatic]
-            routes = router.route_document(own) if is_document else router.route(own, contexts)
+            from senmon.routing.router import Turn
+
+            def draft(texts: list[str], _: str) -> list[str] | None:
+                try:
+                    return translate(texts, Choice(None, 0.0, public, public))
+                except (LanguageError, ModelError):  # it is raised again for any text that needs the general engine
+                    return None
+
+            turns = [Turn(texts[index], requests[index].context, requests[index].signals) for index in automatic]
+            routes = self._dispatcher.route(turns, draft, is_document)
             routed = {index: _routed(route, public) for index, route in zip(automatic, routes, strict=True)}
         return [routed[index] if wish == AUTO else named[wish] for index, wish in enumerate(wishes)]
 
@@ -60,6 +77,13 @@ class Domains:
                 terms = self._workspace.store.terms(name, self._source, self._target)
                 self._glossaries[name] = Glossary(terms, self._source, self._target)
             return [self._glossaries[name] for name in names if self._glossaries[name]]
+
+    @cached_property
+    def _dispatcher(self) -> "Dispatcher":
+        from senmon.pipeline.dispatch import Dispatcher
+
+        assert self._workspace
+        return Dispatcher(self._workspace, self._source, self._target)
 
     def _refresh(self) -> tuple[str, ...]:
         with self._lock:

@@ -12,6 +12,7 @@ from senmon.engines.engine import Engine, Hypothesis, SearchOptions, Sentence
 
 Result = TypeVar("Result")
 Job = Generator[list[tuple[Engine, Sentence]], list[list[Hypothesis]], Result]
+Answers = dict[tuple[Engine, Sentence], list[Hypothesis]]
 
 
 def together(jobs: Iterable[Job[Result]]) -> Job[list[Result]]:
@@ -32,6 +33,19 @@ def together(jobs: Iterable[Job[Result]]) -> Job[list[Result]]:
             except StopIteration as stop:
                 results[index] = stop.value
     return [results[index] for index in range(len(results))]
+
+
+def remembering(job: Job[Result], answers: Answers) -> Job[Result]:
+    """The same job, but it asks nothing that `answers` holds, and adds to them what it is told."""
+    try:
+        questions = next(job)
+        while True:
+            if new := [question for question in questions if question not in answers]:
+                answers.update(zip(new, (yield new), strict=True))
+            questions = job.send([answers[question] for question in questions])
+    except StopIteration as stop:
+        result: Result = stop.value
+        return result
 
 
 def run(job: Job[Result], options: SearchOptions) -> Result:

@@ -19,8 +19,10 @@ from senmon.pipeline.pipeline import Pipeline, Segment
 from senmon.pipeline.recall import MODES, Recall
 from senmon.pipeline.results import Request, Translation
 from senmon.pipeline.roster import Roster
+from senmon.pipeline.rounds import Answers
 from senmon.text.languages import normalise, serves
 from senmon.text.limits import within_limits
+from senmon.text.markup import Markup
 from senmon.workspace.adaptations import Adaptation
 from senmon.workspace.workspace import Workspace
 
@@ -78,10 +80,16 @@ class Translator:
             self._settle(())
 
     def translate(
-        self, text: str, *, domain: str | None = None, terms: Terms = (), context: Sequence[str] = ()
+        self,
+        text: str,
+        *,
+        domain: str | None = None,
+        terms: Terms = (),
+        context: Sequence[str] = (),
+        signals: Mapping[str, object] | None = None,
     ) -> Translation:
-        """`context` holds earlier turns, oldest first. They help to choose the domain, and are not translated."""
-        return self.translate_batch([text], domain=domain, terms=terms, context=context)[0]
+        """`context` (earlier turns, oldest first) and `signals` (such as the venue) help to choose the domain."""
+        return self.translate_batch([text], domain=domain, terms=terms, context=context, signals=signals)[0]
 
     def translate_batch(
         self,
@@ -90,12 +98,14 @@ class Translator:
         domain: str | None = None,
         terms: Terms = (),
         context: Sequence[str] = (),
+        signals: Mapping[str, object] | None = None,
     ) -> list[Translation]:
         """Translate items that are independent of each other. The keywords apply to those that are plain strings."""
         if isinstance(items, str):
             raise UsageError("translate_batch takes a list of texts. For one text, call translate.")
         listed, turns = _as_terms(terms), [context] if isinstance(context, str) else context
-        requests = (Request(item, domain, listed, turns) if isinstance(item, str) else item for item in items)
+        known = signals or {}
+        requests = (Request(item, domain, listed, turns, known) if isinstance(item, str) else item for item in items)
         return list(self.translate_stream(requests))
 
     def translate_stream(self, items: Iterable[str | Request]) -> Iterator[Translation]:
@@ -140,17 +150,23 @@ class Translator:
         texts = [source.plain for source in sources]
         pipeline, domains, given, roster = self._settle(texts)
         roster.refresh()
-        choices = domains.choose(requests, texts, self._domain, is_document)
+        drafted: dict[str, Answers] = {}
 
         def glossaries(request: Request, choice: Choice) -> list[Glossary]:
             terms = _as_terms(request.terms) if request.terms else ()
             own = Glossary(terms, pipeline.source, pipeline.target, insistent=True) if terms else None
             return [*filter(None, (own, given)), *domains.glossaries(choice)]
 
-        return [
-            Segment(request, source, choice, glossaries(request, choice))
-            for request, source, choice in zip(requests, sources, choices, strict=True)
-        ]
+        def segment(request: Request, source: Markup, choice: Choice) -> Segment:
+            return Segment(request, source, choice, glossaries(request, choice), drafted.get(source.plain))
+
+        def draft(texts: list[str], choice: Choice) -> list[str]:
+            drafted.update({text: {} for text in texts})
+            asked = self._batches(map(Request, texts))
+            batches = ([segment(each, within_limits(each.source), choice) for each in batch] for batch in asked)
+            return [each.markup.plain for batch in batches for each in pipeline.translate(batch)]
+
+        return list(map(segment, requests, sources, domains.choose(requests, texts, self._domain, is_document, draft)))
 
     def _settle(self, texts: Iterable[str]) -> tuple[Pipeline, Domains, Glossary, Roster]:
         """All that depends on the languages, which the first texts may have to reveal."""

@@ -29,6 +29,12 @@ def detect(texts: Iterable[str], candidates: Iterable[str] = ()) -> str | None:
     return next((tags[language] for language in close if language in tags), None)
 
 
+def is_foreign(text: str, *languages: str) -> bool:
+    """Whether a text is clearly in none of these languages. It never is, if one of them cannot be recognised."""
+    known = _identifier().nb_classes
+    return all(base(tag) in known for tag in languages) and has_words(text) and not detect([text], languages)
+
+
 @cache
 def _identifier() -> Any:
     from py3langid.langid import MODEL_FILE, LanguageIdentifier

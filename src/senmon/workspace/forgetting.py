@@ -51,7 +51,7 @@ def forget(
 def described(model: Model) -> str:
     if model.group == adaptations.GROUP:
         return f"the adaptation of {adaptations.adaptation_of(model).label}"
-    return f"the engine {model.name}"
+    return f"the router's LSTM for {model.name}" if model.group == "routers" else f"the engine {model.name}"
 
 
 def withdraw_claims(connection: sqlite3.Connection, origin: int, entries: Sequence[int]) -> None:

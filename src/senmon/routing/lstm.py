@@ -1,0 +1,94 @@
+"""The LSTM classifier of Murakami et al. (2019), run without PyTorch. lstm_training.py makes one."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numba import njit
+from numpy.typing import NDArray
+
+from senmon.routing.calibration import Numbers, log_softmax
+from senmon.routing.lexicon import unpacked
+from senmon.routing.linear import Floats
+from senmon.text.analysis import analyse
+from senmon.text.words import Kind
+
+UNKNOWN, END = 0, 1  # token numbers; the words follow
+MOST_TOKENS = 100
+
+
+def tokens(text: str, language: str) -> list[str]:
+    """The words of a normalised text, for training and routing alike. A number is known only by its length."""
+    words = analyse(text, language, lemmatise=False)[:MOST_TOKENS]
+    return [
+        "0" * min(len(word.text), 6) if word.kind == Kind.NUMBER else "".join(word.normal.split()) for word in words
+    ]
+
+
+@dataclass(frozen=True, slots=True)
+class LstmModel:
+    """The gates are in PyTorch's order: input, forget, cell, output."""
+
+    words: NDArray[np.uint8]  # packed
+    embeddings: Floats  # [2 + words, width]
+    input_weights: Floats  # [width, 4 * width]
+    state_weights: Floats  # [width, 4 * width]
+    gate_bias: Floats  # [4 * width]
+    output_weights: Floats  # [width, domains]
+    output_bias: Floats  # [domains]
+
+
+class Lstm:
+    def __init__(self, model: LstmModel, language: str) -> None:
+        self._model, self._language = model, language
+        self._numbers = {word: number for number, word in enumerate(unpacked(model.words), END + 1)}
+
+    def logits(self, text: str) -> Numbers:
+        """For a normalised text."""
+        model = self._model
+        numbers = [*(self._numbers.get(token, UNKNOWN) for token in tokens(text, self._language)), END]
+        state = _last_state(model.embeddings[numbers] @ model.input_weights + model.gate_bias, model.state_weights)
+        return (state @ model.output_weights + model.output_bias).astype(np.float64)
+
+
+@dataclass(frozen=True, slots=True)
+class Opinion:
+    """An LSTM's part in a router. It shares out what its own domains get, and leaves those learnt later alone."""
+
+    lstm: Lstm
+    places: Sequence[int]  # of its domains among the router's
+    weight: float  # 1 where it stands in for the linear model, 0.5 in an ensemble
+
+    def revise(self, text: str, log_shares: Numbers) -> Numbers:
+        own = log_shares[self.places]
+        revised = log_shares.copy()
+        revised[self.places] = np.logaddexp.reduce(own) + blend(own, self.lstm.logits(text), self.weight)
+        return revised
+
+
+def blend(linear: Numbers, lstm: Numbers, weight: float) -> Numbers:
+    return log_softmax((1 - weight) * linear + weight * lstm)
+
+
+@njit(cache=True, nogil=True, fastmath=True)
+def _last_state(inputs: Floats, weights: Floats) -> Floats:
+    """`inputs` has each token's part of the gates, [tokens, 4 * width], and is overwritten."""
+    width = len(weights)
+    state, cell = np.zeros(width, np.float32), np.zeros(width, np.float32)
+    for token in range(len(inputs)):
+        gates = inputs[token]
+        for unit in range(width):
+            row, value = weights[unit], state[unit]
+            for gate in range(len(gates)):
+                gates[gate] += value * row[gate]
+        for unit in range(width):
+            offered = _sigmoid(gates[unit]) * (2 * _sigmoid(2 * gates[2 * width + unit]) - 1)
+            cell[unit] = _sigmoid(gates[width + unit]) * cell[unit] + offered
+            state[unit] = _sigmoid(gates[3 * width + unit]) * (2 * _sigmoid(2 * cell[unit]) - 1)
+    return state
+
+
+@njit(cache=True, nogil=True, fastmath=True)
+def _sigmoid(value: float) -> np.float32:
+    one = np.float32(1)
+    return np.float32(one / (one + np.exp(np.float32(min(-value, 60)))))
