@@ -14,6 +14,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import asdict
 from functools import cache, cached_property
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -60,6 +61,9 @@ class Benchmark:
         self._tests = {name: self._rows(name, "test")[: arguments.test_rows] for name in (self._domain, NEWS)}
         self._scorer = Scorer("de")
         self._folder.mkdir(parents=True, exist_ok=True)
+        for result in self._finished().values():
+            if len(result["hypotheses"].get(self._domain, ())) != len(self._tests[self._domain]):
+                raise SystemExit(f"{self._results} is of another --domain or --test-rows. Use a new --folder.")
 
     def measure(self, row: str) -> None:
         special = {GENERAL_ONLY: self._general, DOMAIN_ONLY: self._from_scratch, DOCUMENT: self._by_document}
@@ -68,6 +72,8 @@ class Benchmark:
             if row in self._finished():
                 return
             work.mkdir(exist_ok=True)
+            if row != GENERAL_ONLY:
+                import_module("senmon.engines.neural.training.student")  # or the first row would pay for it
             began = time.process_time()
             result = special[row](work) if row in special else self._adapted(methods.parse(row), work)
             result |= {"row": row, "minutes": self._arguments.minutes, "cost": round(time.process_time() - began)}

@@ -11,7 +11,7 @@ from senmon.engines.neural.adapter import Adapter
 from senmon.engines.neural.arrays import Floats
 from senmon.engines.neural.layout import CONFIG, WEIGHTS, checkpoint_files, find_weights, shards_of
 from senmon.engines.neural.tensors import read_tensors
-from senmon.files import atomic_file
+from senmon.files import TRAINED_MANIFEST, atomic_file
 
 # An adapter changes nothing while these are zero, which is where they start. Its effect is linear in each.
 _FROM_ZERO = ".up", ".up_bias", "segments", "output_bias"
@@ -30,6 +30,7 @@ def average(checkpoint: Path, trained: Path, share: float, output: Path, start: 
         replace(adapter, weights=weights).save(output)
     if not (trained / CONFIG).exists():
         return
+    (output / TRAINED_MANIFEST).touch()  # so that nothing made from it goes to the user's cache
     original, weights_file = read_tensors(checkpoint), find_weights(trained)
     tensors = {name: _own(name, original, after, share) for name, after in read_tensors(trained).items()}
     with atomic_file(output / WEIGHTS[0]) as stream:
