@@ -2,9 +2,10 @@ import json
 from functools import partial
 
 import pytest
+from engines import EchoEngine
 
 from senmon import Workspace
-from senmon.errors import InputError, WorkspaceError
+from senmon.errors import InputError, LanguageError, WorkspaceError
 from senmon.workflows.evaluate import evaluate
 from senmon.workflows.testsets import hold_out
 
@@ -76,3 +77,30 @@ def test_a_record_without_a_target_is_named(workspace, tmp_path, echo):
     (tmp_path / "test.jsonl").write_text('{"source": "a", "target": "b"}\n{"source": "c"}')
     with pytest.raises(InputError, match="line 2"):
         evaluate(workspace, tmp_path / "test.jsonl", partial(echo, workspace))
+
+
+def test_the_wat_scores_count_a_record_s_terms_letter_for_letter(workspace, tmp_path, echo):
+    records = [{"source": source, "target": target, "terms": [{"target": "Ventil"}]} for source, target in PAIRS[:3]]
+    records.append({"source": PAIRS[3][0], "target": PAIRS[3][1], "terms": [{"target": "Test"}, {"target": "Hahn"}]})
+    (tmp_path / "test.jsonl").write_text("\n".join(map(json.dumps, records)))
+    found = evaluate(workspace, tmp_path / "test.jsonl", partial(echo, workspace)).to_json()
+    assert (found["consistency"], found["constraints_met"], found["general"]["consistency"]) == (75, 80, 0)
+    assert 0 < found["ranking_score"] < found["bleu"]
+    assert evaluate(workspace, None, partial(echo, workspace)).to_json()["consistency"] is None
+
+
+@pytest.mark.parametrize("has_general_model", [True, False])
+def test_a_trained_engine_is_compared_with_the_general_one_or_else_with_itself(workspace, echo, has_general_model):
+    def translator_for(engine=None, **options):
+        if not engine and not has_general_model:
+            raise LanguageError("No listed model translates en to de.")
+        named = EchoEngine()
+        named.name = engine or "general"
+        return echo(workspace, engine=named, **options)
+
+    evaluation = evaluate(workspace, None, translator_for, engine="mine")
+    assert (evaluation.system.engines, evaluation.general.engines) == (
+        ["mine"],
+        ["general" if has_general_model else "mine"],
+    )
+    assert [notice.code for notice in evaluation.notices] == ["no-general-engine"] * (not has_general_model)

@@ -1,5 +1,6 @@
 """The command line. Commands import their work late, so that `--help` answers at once."""
 
+import gc
 import io
 import os
 import signal
@@ -22,7 +23,9 @@ from senmon.cli import (
     route,
     score,
     search,
+    terms,
     train,
+    train_router,
     translate,
 )
 from senmon.errors import SenmonError, UsageError, describe
@@ -52,12 +55,15 @@ app.command()(search.search)
 app.command()(evaluate.evaluate)
 app.command()(score.score)
 app.command()(distance.distance)
+app.add_typer(terms.app, name="terms")
+train.app.command()(train_router.router)
 app.add_typer(train.app, name="train")
 app.add_typer(engines.app, name="engines")
 app.add_typer(models.app, name="models")
 
 
 def main() -> None:
+    gc.set_threshold(100_000)  # by default, a fifth of the time to load a large glossary goes on looking for cycles
     for stream in sys.stdout, sys.stderr:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")

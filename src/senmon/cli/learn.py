@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from senmon.cli import console, options
+from senmon.cli.conflicts import tell_conflicts
 
 if TYPE_CHECKING:
     from senmon.workspace.learning import Summary
@@ -49,6 +50,7 @@ def learn(
         )
     for label in summary.withdrawn:
         console.tell(f"Erased the adaptation of {label}, which was trained on {summary.domain} too. Adapt again.")
+    tell_conflicts(summary.conflicts, "--json")
     if as_json:
         console.print_json(summary.to_json())
     elif not files and not glossary and not aligned:

@@ -36,6 +36,9 @@ def translate(
     adapt_seconds: Annotated[
         int | None, typer.Option(metavar="N", min=1, help="First train up to N seconds on pairs like each document.")
     ] = None,
+    consistent: Annotated[
+        bool, typer.Option("--consistent", help="Translate recurring terms one way throughout each document.")
+    ] = False,
     update: Annotated[
         bool, typer.Option("--update", help="Translate only what is new or changed, and keep edits to the output.")
     ] = False,
@@ -68,6 +71,7 @@ def translate(
         n_best=n_best,
         threads=threads,
         runtime=runtime,
+        consistent=consistent,
         allocation=allocation,
         term_method=term_method,
     )

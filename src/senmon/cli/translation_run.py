@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING
 
 from senmon import progress
 from senmon.cli import console
+from senmon.cli.conflicts import CODE, tell_conflicts
 from senmon.documents.formats import is_binary
 from senmon.engines.pivot import THROUGH
 from senmon.errors import InputError, UsageError
@@ -135,6 +136,11 @@ class Run:
                 others = f" So were {len(skipped) - 1} more." if len(skipped) > 1 else ""
                 notice = Notice("skipped", f"The entry was left out: {skipped[0].reason.rstrip('.')}.{others}")
                 self._note(Remark(str(self.glossary), skipped[0].place, notice))
+            conflicts = [conflict for translator in self._translators for conflict in translator.term_conflicts]
+            tell_conflicts(conflicts, "`senmon learn --json`")
+            for conflict in filter(lambda conflict: conflict.is_contradiction, conflicts):
+                self.warnings += 1
+                self._add_to_report(Remark(conflict.file, conflict.place, Notice(CODE, conflict.message)))
 
     def _translator(self, *, source: str | None, target: str | None) -> Translator:
         self._translators.append(self.translator_for(source=source, target=target))

@@ -34,6 +34,7 @@ def vocabulary() -> dict[str, Any]:
     return tomllib.loads((files("senmon.exchange") / "columns.toml").read_text(encoding="utf-8"))
 
 
+@lru_cache(maxsize=1024)
 def meaning(table: str, words: str) -> str | None:
     """The role or status that some words stand for."""
     return _meanings(table).get(_SEPARATORS.sub(" ", words.lower()).strip())

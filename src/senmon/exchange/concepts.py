@@ -89,7 +89,7 @@ def rows_of(concept: Concept, sides: Sides, original: str | None, place: str, or
     if not sources and all(Usage.BANNED in name.fields.usages for name in targets):  # a list of words to avoid
         terms = [_term("", name, concept, origin) for name in targets]
     if terms and source_language and target_language:
-        yield from (GlossaryRow(term, source_language, target_language) for term in terms)
+        yield from (GlossaryRow(term, source_language, target_language, place, is_concept=True) for term in terms)
     else:
         missing = target_language or "another language" if sources else source_language or "the source language"
         yield Skip(place, f"no term in {missing}")

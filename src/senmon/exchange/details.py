@@ -74,7 +74,7 @@ def entry_from(
         context, date, note, origin = (_text(details.get(name, "")) for name in ("context", "date", "note", "origin"))
         if "status" in details:
             term = Term(source, target, Status(details["status"]), note, origin)
-            return GlossaryRow(term, source_language, target_language)
+            return GlossaryRow(term, source_language, target_language, place.rpartition(", ")[2])
         if "codes" in details and [source, target] == details.get("texts"):
             first, second = (with_spans(*side) for side in zip((source, target), details["codes"], strict=True))
         else:

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from senmon.documents.document import Skip
 from senmon.glossary.terms import Term
@@ -31,11 +31,13 @@ class Languages:
         return serves(source, self.source or source) and serves(target, self.target or target)
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)  # a frozen one takes four times as long to make
 class GlossaryRow:
     term: Term
     source_language: str
     target_language: str
+    place: str = field(default="", compare=False)  # in its file
+    is_concept: bool = field(default=False, compare=False)  # the place is that of a termbase's entry
 
     @property
     def origin(self) -> str:
@@ -47,7 +49,7 @@ Entry = Pair | Example | GlossaryRow | Skip
 
 def composed(entry: Entry) -> Entry:
     """The entry with its accents joined to their letters, so that a file from macOS gives what any other does."""
-    if isinstance(entry, GlossaryRow):
+    if isinstance(entry, GlossaryRow) and not unicodedata.is_normalized("NFC", entry.term.source + entry.term.target):
         source, target = map(_composed, (entry.term.source, entry.term.target))
         return replace(entry, term=replace(entry.term, source=source, target=target))
     if isinstance(entry, Pair) and not unicodedata.is_normalized("NFC", f"{entry.source} {entry.target}"):

@@ -6,6 +6,7 @@ import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import cache
 from importlib import import_module
 from pathlib import Path
 from typing import Any, BinaryIO, cast
@@ -17,6 +18,7 @@ from senmon.exchange import records, sentences, tables
 from senmon.exchange.details import required
 from senmon.exchange.entries import Entry, GlossaryRow, Languages, composed
 from senmon.exchange.table_entries import as_pairs, as_terms
+from senmon.glossary.conflicts import Conflict, Listing, find_conflicts
 from senmon.glossary.terms import Term
 from senmon.memory.pairs import Pair
 from senmon.text.languages import normalise
@@ -60,7 +62,7 @@ GLOSSARIES: dict[str, Reader] = {
     **dict.fromkeys(
         [".txt", ".tab", ".utf8"], lambda *file: as_terms(tables.read_delimited(*file, tabs=True), comments=True)
     ),
-    ".jsonl": lambda *file: as_terms(records.read(*file)),
+    ".jsonl": lambda *file: records.read(*file, glossary=True),
 }
 
 
@@ -97,21 +99,25 @@ def read_pairs(path: Path, source: str | None, target: str | None, skipped: list
                 yield replace(entry.reversed(), origin=path.name)
 
 
-def read_terms(path: Path, source: str, target: str, skipped: list[Skip] | None = None) -> list[Term]:
-    """The terms of any glossary file, turned to the given languages. What the file skips is added to `skipped`."""
-    languages, terms = languages_of(source, target), []
+def read_terms(
+    path: Path, source: str, target: str, skipped: list[Skip] | None = None, conflicts: list[Conflict] | None = None
+) -> list[Term]:
+    """The terms of any glossary file, turned to the given languages. `skipped` and `conflicts` are added to."""
+    languages, name, listings = languages_of(source, target), str(path), []
+    accept = cache(languages.accept)
     for entry in read_entries(path, languages, glossary=True):
         if isinstance(entry, Skip) and skipped is not None:
             skipped.append(entry)
         elif isinstance(entry, GlossaryRow):
-            term = replace(entry.term, origin=path.name)
-            if languages.accept(entry.source_language, entry.target_language):
-                terms.append(term)
-            elif languages.accept(entry.target_language, entry.source_language) and (turned := term.reversed()):
-                terms.append(turned)
-    if not terms:
+            if accept(entry.source_language, entry.target_language):
+                listings.append(Listing(entry.term, name, entry.place, entry.is_concept))
+            elif accept(entry.target_language, entry.source_language) and (turned := entry.term.reversed()):
+                listings.append(Listing(turned, name, entry.place, entry.is_concept))
+    if not listings:
         raise InputError(f"{path} holds no terms from {source} to {target}. Check the file, --from and --to.")
-    return terms
+    if conflicts is not None:
+        conflicts += find_conflicts(listings)
+    return [listing.term for listing in listings]
 
 
 def languages_of(source: str | None, target: str | None) -> Languages:

@@ -83,8 +83,11 @@ def _parse_record(line: str, name: str, number: int) -> Record:
     )
 
 
-def read(stream: BinaryIO, name: str, languages: Languages) -> Iterator[Entry]:
-    """A pair for each record with a target, an example for each without one or with turns or signals, and its terms."""
+def read(stream: BinaryIO, name: str, languages: Languages, *, glossary: bool = False) -> Iterator[Entry]:
+    """A pair for each record with a target, an example for each without one or with turns or signals, and its terms.
+
+    In a `glossary`, the pairs are terms too.
+    """
     for record in read_records(stream, name, languages.both):
         line = f"line {record.line}"
         extras = record.fields.get(details.KEY, {})
@@ -97,14 +100,18 @@ def read(stream: BinaryIO, name: str, languages: Languages) -> Iterator[Entry]:
             yield Skip(line, "the target is empty")
         elif record.target:
             exact = {**extras, "texts": [record.source, record.target]}
-            yield details.entry_from(record.source, record.target, exact, languages, f"{name}, {line}")
+            entry = details.entry_from(record.source, record.target, exact, languages, f"{name}, {line}")
+            if glossary and isinstance(entry, Pair):
+                listed = Term(record.source, record.target, origin=entry.origin)
+                entry = GlossaryRow(listed, entry.source_language, entry.target_language, line)
+            yield entry
         if record.target is None or record.context or record.signals:
             language = source_language(extras.get("language") or languages.source, name)
             origin = str(extras.get("origin", ""))
             yield Example(record.source, language, record.context, tuple(record.signals.items()), origin)
         for term in record.terms:
             if term.source:
-                yield GlossaryRow(term, *details.required(languages, name))
+                yield GlossaryRow(term, *details.required(languages, name), line)
             else:
                 yield Skip(line, f"the phrase {term.target!r} has no source, so it would apply to every text")
 

@@ -1,10 +1,11 @@
 """What the lines of a table mean, in a memory and in a glossary."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from operator import itemgetter
 
 from senmon.documents.document import Skip
-from senmon.exchange.columns import meaning, vocabulary
+from senmon.exchange.columns import Layout, meaning, vocabulary
 from senmon.exchange.entries import Entry, GlossaryRow
 from senmon.exchange.tables import Line
 from senmon.glossary.terms import Status, Term
@@ -13,6 +14,9 @@ from senmon.memory.pairs import Pair
 
 # A note such as "×ユーザ、ユーザ様（old style）" bans words, as Japanese style guides do; "3 × 4" does not.
 _CROSSED_OUT = re.compile(r"(?:^× ?|(?<=\s)×)([^\s\d（(][^（(]*)")
+_MARKS = re.compile("[|;]")  # between synonyms
+_PLAIN_ROLES = "source", "target", "status", "note"
+_ACCEPTED: dict[str | None, Status] = {"required": Status.REQUIRED, "preferred": Status.PREFERRED}
 _ENTITY = re.compile(r"&#?\w+;")
 
 
@@ -32,6 +36,7 @@ def as_pairs(lines: Iterable[Line | Entry]) -> Iterator[Entry]:
 
 def as_terms(lines: Iterable[Line | Entry], *, comments: bool = False) -> Iterator[Entry]:
     """With `comments`, any line that starts with # is one, as in OmegaT's glossaries."""
+    layout = None
     for line in lines:
         if isinstance(line, Pair):
             term = Term(str(line.source), str(line.target), origin=line.origin)
@@ -39,8 +44,35 @@ def as_terms(lines: Iterable[Line | Entry], *, comments: bool = False) -> Iterat
         elif not isinstance(line, Line):
             yield line
         elif not (comments and line.cells[0].startswith("#")):
-            for found in _terms_of(line):
-                yield GlossaryRow(found, *line.languages) if isinstance(found, Term) else found
+            if line.layout is not layout:
+                layout, plain_term = line.layout, _plain_reader(line.layout)
+            for found in [plain] if (plain := plain_term(line.cells)) else _terms_of(line):
+                yield GlossaryRow(found, *line.languages, line.place) if isinstance(found, Term) else found
+
+
+def _plain_reader(layout: Layout) -> Callable[[list[str]], Term | None]:
+    """A shortcut for the rows that `_terms_of` would make one accepted term of, which are most of a large glossary."""
+    columns, absent = layout.columns, [layout.width]
+    if any(len(columns.get(role, absent)) > 1 for role in _PLAIN_ROLES):
+        return lambda cells: None
+    texts = itemgetter(*(columns.get(role, absent)[0] for role in _PLAIN_ROLES))
+    lists = [index for role in ("synonyms", "banned", "keep") for index in columns.get(role, ())]
+    remarks = [] if "status" in columns else [*columns.get("note", ()), *columns.get("unknown", ())]
+    padding = [""] * (layout.width + 1)
+
+    def read(cells: list[str]) -> Term | None:
+        padded = cells + padding
+        source, target, label, note = texts(padded)
+        if not (source and target) or len(cells) > layout.width or _MARKS.search(source + target) or "×" in note:
+            return None
+        if lists and any(map(padded.__getitem__, lists)):
+            return None
+        if remarks and any(padded[index] and meaning("statuses", padded[index]) for index in remarks):
+            return None
+        status = _ACCEPTED.get(meaning("statuses", label))
+        return status and Term(source, target, status, note)
+
+    return read
 
 
 def _terms_of(line: Line) -> Iterator[Term | Skip]:

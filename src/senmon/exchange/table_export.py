@@ -22,10 +22,17 @@ def write(
     entries: Iterable[Pair | GlossaryRow], stream: BinaryIO, suffix: str, languages: Languages, glossary: bool
 ) -> None:
     """`languages` are those that all entries share, or none. A memory in TSV has no header: one line is one pair."""
-    header = [*(languages.both or _TERM_COLUMNS[:2]), *(_TERM_COLUMNS[2:] if glossary else ())]
-    if not columns.is_header(header, Languages()):  # a language too rare to be recognised by its code
-        header[:2] = _TERM_COLUMNS[:2]
-    rows = _rows(entries, header if glossary or suffix != ".tsv" else None, suffix, languages)
+    header = [*text_headings(languages), *(_TERM_COLUMNS[2:] if glossary else ())]
+    write_rows(_rows(entries, header if glossary or suffix != ".tsv" else None, suffix, languages), stream, suffix)
+
+
+def text_headings(languages: Languages) -> tuple[str, ...]:
+    """The two languages, unless one is too rare to be recognised by its code."""
+    return languages.both if columns.is_header(languages.both, Languages()) else _TERM_COLUMNS[:2]
+
+
+def write_rows(rows: Iterable[list[str]], stream: BinaryIO, suffix: str) -> None:
+    """Each cell that holds a user's text must come from `cell_for`."""
     if suffix == ".xlsx":
         spreadsheets.write_rows(rows, stream)
     elif suffix == ".tsv":
@@ -46,7 +53,7 @@ def _rows(
     for number, entry in enumerate(entries):
         texts = list(details.texts_of(entry))
         exact = texts if isinstance(entry, Pair) else [*texts, entry.term.status.value, entry.term.note]
-        cells = [_cell(text, suffix) for text in exact]
+        cells = [cell_for(text, suffix) for text in exact]
         quotes_are_text = quotes_are_text or any('"' in cell and cell[0] + cell[-1] != '""' for cell in cells)
         extras = details.details_of(entry, with_languages=not languages.both)
         is_plain = (
@@ -62,7 +69,7 @@ def _rows(
         yield cells if is_plain else [*cells, details.as_cell(extras)]
 
 
-def _cell(text: str, suffix: str) -> str:
+def cell_for(text: str, suffix: str) -> str:
     """A workbook marks its cells as text. TSV is mostly read by scripts, so it changes as few texts as is safe."""
     cell = details.shown(text)
     return cell if suffix == ".xlsx" or (suffix == ".tsv" and _HARMLESS.match(cell)) else details.defused(cell)

@@ -131,4 +131,4 @@ def _own_rows(entry: xml.Element, direction: tuple[str, str], sides: Sides, plac
     for source in [each.text for each in names.get(direction[0], [])] or [""]:
         for target in names.get(direction[1], []):
             term = Term(source, target.text, status_of(target.fields.usages), unescape(target.fields.note), origin)
-            yield GlossaryRow(term, source_language, target_language)
+            yield GlossaryRow(term, source_language, target_language, place)

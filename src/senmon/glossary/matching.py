@@ -1,16 +1,20 @@
 """Finding a glossary's entries in a source text."""
 
 import re
+from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import accumulate
+from functools import cached_property
 
 from senmon.glossary.boundaries import is_whole_in_unspaced_text
+from senmon.glossary.japanese import JapaneseText, is_analysed, key_of
 from senmon.glossary.terms import Status, Term
 from senmon.text.rules import rules_for
 from senmon.text.words import WORD, Span, fold, folded_words, forms_of, is_acronym, possible_bases, starts_sentence
 
 _SHORTEST_INSIDE_WORD = 4  # `cat` is in `category` by accident
+# A sentence is searched several times on its way through the pipeline, with the rest of its batch in between.
+_REMEMBERED_TEXTS, _LONGEST_REMEMBERED = 8192, 1000
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,6 +40,21 @@ class _Hit:
     inflected: bool
 
 
+class _Index:
+    """Terms by key. The sorted keys also tell whether a string begins one, which ends a search early."""
+
+    def __init__(self) -> None:
+        self.terms: dict[str, list[Term]] = {}
+
+    @cached_property
+    def _keys(self) -> list[str]:
+        return sorted(self.terms)
+
+    def has_beginning(self, beginning: str) -> bool:
+        index = bisect_left(self._keys, beginning)
+        return index < len(self._keys) and self._keys[index].startswith(beginning)
+
+
 class Glossary:
     """An index of terms for one language pair. Its size has no bearing on the time that a search takes.
 
@@ -47,51 +66,83 @@ class Glossary:
         self._insistent = insistent
         self._rules, self._target_rules = rules_for(source), rules_for(target)
         self._sourceless: list[Term] = []
-        self._entries: dict[str, list[Term]] = {}  # by folded words, each followed by a space
-        self._beginnings: set[str] = set()  # of the keys of several words
+        self._by_words, self._japanese = _Index(), _Index()  # the first by folded words, joined by spaces
+        self._remembered: dict[str, list[tuple[Span, _Hit]]] = {}
         for term in terms:
             if not term.target.strip():
                 continue
-            words = [f"{word} " for word in folded_words(term.source)]
-            if not words:
+            if is_analysed(term.source, self._rules):
+                self._japanese.terms.setdefault(key_of(term.source), []).append(term)
+            elif key := " ".join(folded_words(term.source)):
+                self._by_words.terms.setdefault(key, []).append(term)
+            else:
                 self._sourceless.append(term)
-                continue
-            self._entries.setdefault("".join(words), []).append(term)
-            self._beginnings.update(accumulate(words[:-1]))
 
     def __bool__(self) -> bool:
-        return bool(self._entries or self._sourceless)
+        return bool(self._by_words.terms or self._japanese.terms or self._sourceless)
 
     def find(self, text: str) -> list[Occurrence]:
         return find_terms([self], text)
 
-    def _hits(self, text: str, words: list[re.Match[str]]) -> Iterator[tuple[Span, _Hit]]:
+    def _hits(self, text: str) -> list[tuple[Span, _Hit]]:
         """Every entry in the text, overlapping or not."""
+        if (hits := self._remembered.get(text)) is None:
+            hits = [*self._hits_by_words(text), *self._japanese_hits(text)]
+            if self._insistent:
+                hits += self._hits_inside_words(text, {term for _, hit in hits for term in hit.terms})
+            if len(self._remembered) >= _REMEMBERED_TEXTS:
+                self._remembered.clear()
+            if len(text) <= _LONGEST_REMEMBERED:
+                self._remembered[text] = hits
+        return hits
+
+    def _hits_by_words(self, text: str) -> Iterator[tuple[Span, _Hit]]:
+        index = self._by_words
+        words = list(WORD.finditer(text)) if index.terms else []
         bases = [possible_bases(fold(word[0]), self._rules) for word in words]
         for first in range(len(words)):
             beginnings = [""]
             for last in range(first, len(words)):
-                beginnings, keys = [], [f"{beginning}{base} " for beginning in beginnings for base in bases[last]]
+                beginnings, keys = [], [beginning + base for beginning in beginnings for base in bases[last]]
                 hit = None
                 for key in keys:  # the text's own spelling comes first
-                    if key in self._beginnings:
-                        beginnings.append(key)
-                    if not hit and key in self._entries:
-                        hit = self._confirm(self._entries[key], text, words[first : last + 1])
+                    if index.has_beginning(f"{key} "):
+                        beginnings.append(f"{key} ")
+                    if not hit and key in index.terms:
+                        hit = self._confirm(index.terms[key], text, words[first : last + 1])
                 if hit:
                     yield (words[first].start(), words[last].end()), hit
                 if not beginnings:
                     break
 
+    def _japanese_hits(self, text: str) -> Iterator[tuple[Span, _Hit]]:
+        if not (index := self._japanese).terms:
+            return
+        analysed = JapaneseText(text)
+        by_span: dict[Span, dict[tuple[bool, bool], list[Term]]] = {}
+        for letters, places in analysed.projections():
+            for start, place in enumerate(places):
+                for end in range(start + 1, len(letters) + 1):
+                    if not index.has_beginning(key := letters[start:end]):
+                        break
+                    for term in index.terms.get(key, ()):
+                        if found := analysed.at(term.source, place):
+                            distance = found.is_respelt, found.is_conjugated
+                            by_span.setdefault(found.span, {}).setdefault(distance, []).append(term)
+        for span, terms in by_span.items():
+            nearest = min(terms)  # the text's own spelling comes first
+            yield span, _Hit(terms[nearest], inflected=nearest[1])
+
     def _hits_inside_words(self, text: str, found: set[Term]) -> Iterator[tuple[Span, _Hit]]:
         """The first place of each entry that is not among those `found`."""
-        for terms in self._entries.values():
+        for terms in [*self._by_words.terms.values(), *self._japanese.terms.values()]:
             source = terms[0].source.strip()
             if len(source) < _SHORTEST_INSIDE_WORD or not found.isdisjoint(terms):
                 continue
             for place in re.finditer(rf"(?i){re.escape(source)}(?=(\w{{0,9}}))", text):
                 if place[0] + place[1] not in self._rules.lookalike_names:
-                    yield place.span(), _Hit(terms, False)
+                    alike = [term for term in terms if folded_words(term.source) == folded_words(source)]
+                    yield place.span(), _Hit(alike, False)
                     break
 
     def _confirm(self, terms: list[Term], text: str, words: list[re.Match[str]]) -> _Hit | None:
@@ -99,6 +150,8 @@ class Glossary:
         found, written = text[start:end], [word[0] for word in words]
         if not is_whole_in_unspaced_text(text, start, end, self._rules):
             return None
+        if len(terms) == 1 and found == terms[0].source:
+            return _Hit(terms, False)
         inflected = [fold(word) for word in written] != folded_words(terms[0].source)
         if inflected and found in self._rules.lookalike_names:
             return None
@@ -136,13 +189,9 @@ def find_terms(glossaries: Sequence[Glossary], text: str) -> list[Occurrence]:
 
     Of overlapping entries, the longest wins. For the same words, the first glossary that gives a target wins.
     """
-    words = list(WORD.finditer(text)) if any(glossary._entries for glossary in glossaries) else []
     hits: dict[Span, list[_Hit]] = {}
     for glossary in glossaries:
-        found = list(glossary._hits(text, words))
-        if glossary._insistent:
-            found += glossary._hits_inside_words(text, {term for _, hit in found for term in hit.terms})
-        for span, hit in found:
+        for span, hit in glossary._hits(text):
             hits.setdefault(span, []).append(hit)
 
     occurrences = []

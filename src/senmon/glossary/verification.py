@@ -4,11 +4,13 @@ Doubt counts against the translation: a term wrongly missed costs a retry, but o
 """
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
+from itertools import chain
 
 from senmon.glossary.boundaries import is_part_of_compound, is_whole_in_unspaced_text
+from senmon.glossary.japanese import JapaneseText, is_analysed
 from senmon.glossary.matching import Occurrence
 from senmon.text.rules import Rules, rules_for
 from senmon.text.words import WORD, Span, fold, forms_of, starts_sentence, umlaut_plurals
@@ -52,25 +54,46 @@ def verify(occurrences: Sequence[Occurrence], translation: str, target_language:
     wanted = [occurrence for occurrence in occurrences if occurrence.targets]
     uses = [Use(occurrence, occurrence.targets[0], None) for occurrence in wanted]
     claimed, approved = bytearray(len(translation)), bytearray(len(translation))
+    bans = dict.fromkeys(word for occurrence in occurrences for word in occurrence.banned)
     unclaimed: dict[tuple[object, ...], Iterator[tuple[str, Span]]] = {}  # repeats go on where the last one stopped
     for index in sorted(range(len(wanted)), key=lambda index: _turn(wanted[index])):
         occurrence = wanted[index]
         key = occurrence.targets, occurrence.source, occurrence.inflected
         if key not in unclaimed:
-            unclaimed[key] = text.uses(occurrence)
+            unclaimed[key] = text.uses(occurrence, bans)
         for target, (start, end) in unclaimed[key]:
             if occurrence.source is None or claimed.find(1, start, end) < 0:
                 uses[index] = Use(occurrence, target, (start, end))
                 claimed[start:end] = approved[start:end] = b"\1" * (end - start)
                 break
 
-    bans = dict.fromkeys(word for occurrence in occurrences for word in occurrence.banned)
     found = [BannedUse(word, span) for word in bans for span in text.spans(word, plural=True)]
     if found:
         for rest in unclaimed.values():
             for _, (start, end) in rest:
                 approved[start:end] = b"\1" * (end - start)
     return Verdict(uses, sorted((use for use in found if approved.find(0, *use.span) >= 0), key=lambda use: use.span))
+
+
+def has_term(translation: str, target: str, language: str) -> bool:
+    """Whether a text has a target in any form that `verify` could accept."""
+    occurrence = Occurrence(None, None, None, (target,), True, inflected=True)
+    return any(_Translation(translation, rules_for(language)).uses(occurrence, ()))
+
+
+def respellings(occurrences: Sequence[Occurrence], translation: str, language: str) -> list[tuple[int, int, str]]:
+    """The edits that give Japanese terms their listed spelling where a text has another: サーバ for サーバー."""
+    rules = rules_for(language)
+    if not any(is_analysed(target, rules) for occurrence in occurrences for target in occurrence.targets):
+        return []
+    text = _Translation(translation, rules)
+    return [
+        (*use.span, use.target)
+        for use in verify(occurrences, translation, language).uses
+        if use.span and use.occurrence.required and is_analysed(use.target, rules)
+        if translation[slice(*use.span)] != use.target
+        if any(found.span == use.span and not found.is_conjugated for found in text.japanese.find(use.target))
+    ]
 
 
 def _turn(occurrence: Occurrence) -> tuple[bool, bool, int, int]:
@@ -82,16 +105,26 @@ def _turn(occurrence: Occurrence) -> tuple[bool, bool, int, int]:
 class _Translation:
     def __init__(self, text: str, rules: Rules) -> None:
         self._text, self._rules = text, rules
-        self._words = list(WORD.finditer(text))
-        self._folded = [fold(word[0]) for word in self._words]
 
-    def uses(self, occurrence: Occurrence) -> Iterator[tuple[str, Span]]:
+    @cached_property
+    def _words(self) -> list[re.Match[str]]:
+        return list(WORD.finditer(self._text))
+
+    @cached_property
+    def _folded(self) -> list[str]:
+        return [fold(word[0]) for word in self._words]
+
+    @cached_property
+    def japanese(self) -> JapaneseText:
+        return JapaneseText(self._text)
+
+    def uses(self, occurrence: Occurrence, bans: Iterable[str]) -> Iterator[tuple[str, Span]]:
         """Whole words first: compounds may need the dictionary, and are not looked at if those are enough."""
         for target in occurrence.targets:
             for span in self._as_words(target, occurrence.inflected, is_name=target == occurrence.source):
                 yield target, span
         for target in occurrence.targets:
-            for span in self._in_compounds(target, occurrence.inflected):
+            for span in chain(self._in_compounds(target, occurrence.inflected), self._respelt(target, bans)):
                 yield target, span
         for target in occurrence.targets:  # with a number attached, as in Ventil2
             for found in re.finditer(rf"(?<!\w){re.escape(target)}(?<!\d)(?=\d)", self._text):
@@ -100,7 +133,17 @@ class _Translation:
     def spans(self, term: str, plural: bool) -> list[Span]:
         return [*self._as_words(term, plural, is_name=False), *self._in_compounds(term, plural)]
 
+    def _respelt(self, term: str, banned: Iterable[str]) -> list[Span]:
+        """Other spellings of a Japanese term, unless they are banned. A ban is on one spelling alone."""
+        if not is_analysed(term, self._rules):
+            return []
+        forbidden = {span for word in banned for span in self.spans(word, plural=True)}
+        return [found.span for found in self.japanese.find(term) if found.is_respelt and found.span not in forbidden]
+
     def _as_words(self, term: str, plural: bool, is_name: bool) -> Iterator[Span]:
+        if is_analysed(term, self._rules):
+            yield from (found.span for found in self.japanese.find(term) if not found.is_respelt)
+            return
         listed = _listed_words(term, self._rules, plural)
         for first in range(len(self._words) - len(listed) + 1):
             if self._folded[first] not in listed[0].forms:

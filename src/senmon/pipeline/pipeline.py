@@ -15,7 +15,7 @@ from senmon.pipeline.protection import protect, with_terms_whole
 from senmon.pipeline.recall import Query, Recall
 from senmon.pipeline.results import MemoryMatch, Notice, Request, Translation
 from senmon.pipeline.roster import Served
-from senmon.pipeline.rounds import Job, run, together
+from senmon.pipeline.rounds import Answers, Job, remembering, run, together
 from senmon.pipeline.segments import Cut, cut
 from senmon.pipeline.sentences import translate_sentence
 from senmon.text.accelerators import with_accelerator, without_accelerator
@@ -44,6 +44,7 @@ class Segment:
     source: Markup
     choice: Choice
     glossaries: list[Glossary]  # in order of precedence
+    answers: Answers | None = None  # shared with its draft, if routing needed one
     cut: Cut | None = None
     pieces: list[_Piece] = field(default_factory=list)
     warnings: list[Notice] = field(default_factory=list)
@@ -58,9 +59,13 @@ class Pipeline:
     options: SearchOptions
 
     def translate(self, segments: Sequence[Segment]) -> list[Translation]:
+        return run(together(self.jobs(segments)), self.options)
+
+    def jobs(self, segments: Sequence[Segment]) -> list[Job[Translation]]:
         self._recall_segments(segments)
         self._recall_sentences([(segment, piece) for segment in segments if segment.cut for piece in segment.pieces])
-        return run(together(map(self._translate, segments)), self.options)
+        jobs = ((self._translate(segment), segment.answers) for segment in segments)
+        return [job if answers is None else remembering(job, answers) for job, answers in jobs]
 
     def _recall_segments(self, segments: Sequence[Segment]) -> None:
         """Take what the memory has whole, and cut the rest into sentences."""

@@ -1,6 +1,6 @@
 """Asking the memory: approved translations of the very text, or else of similar ones."""
 
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 
@@ -76,6 +76,14 @@ class Recall:
             )
             found.append(_worth_reading(text, near, sharing, self.source))
         return found
+
+    def texts(self, domains: Sequence[str]) -> Iterator[tuple[str, str]]:
+        """The sources and targets of all the domains' pairs that may guide a translation."""
+        if self.workspace and self.mode == "full":
+            is_sound = self._soundness()
+            for number, domain, pair in self.workspace.store.pairs_after(0, self.source, self.target, domains):
+                if number not in self.exclude and is_sound(Match(pair, 0.0, domain)):
+                    yield pair.source.plain, pair.target.plain
 
     def _soundness(self) -> Callable[[Match], bool]:
         """A test for matches, which fails those from a file whose targets do not belong to its sources."""

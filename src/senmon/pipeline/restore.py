@@ -8,7 +8,7 @@ import numpy as np
 
 from senmon.engines.engine import Alignment, Hypothesis, touched
 from senmon.glossary.matching import Occurrence
-from senmon.glossary.verification import Verdict, verify
+from senmon.glossary.verification import Verdict, respellings, verify
 from senmon.pipeline.checks import check
 from senmon.pipeline.prepare import STAND_IN, Prepared, Source, StandIn
 from senmon.pipeline.protection import is_unnumbered
@@ -46,6 +46,9 @@ def restore(source: Source, prepared: Prepared, hypothesis: Hypothesis) -> Draft
     if lost:
         edits += _insertions(lost, text, _links(source, prepared, hypothesis, Rewrite(text, ())), setting.target)
         faults += [_lost(each) for each in lost]
+    for start, end, listed in respellings(source.terms, text, setting.target):
+        if not any(start < other_end and other_start < end for other_start, other_end, *_ in edits):
+            edits.append((start, end, listed, None))
     edits.sort(key=lambda edit: edit[:2])
     rewrite = Rewrite(text, ((start, end, written) for start, end, written, _ in edits))
     words = [code for *_, stand_in in edits if stand_in for code in stand_in.codes]

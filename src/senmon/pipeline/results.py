@@ -16,7 +16,7 @@ class Request:
     domain: str | None = None  # auto, none, or names joined by commas; None leaves it to the translator
     terms: Sequence[Term] = ()
     context: Sequence[str] = ()  # earlier turns, oldest first
-    signals: Mapping[str, str] = field(default_factory=dict)
+    signals: Mapping[str, object] = field(default_factory=dict)  # such as the venue or the hour
     memory_context: str = ""  # picks among stored translations of the same text, as a PO msgctxt does
     accelerator: str = ""  # what marks a keyboard shortcut, if the source is a program's label
 
@@ -58,8 +58,11 @@ class Translation:
     matches: list[MemoryMatch]
     warnings: list[Notice]
     markup: Markup = field(repr=False)  # `text`, with its codes still apart
+    held: list[TermUse] | None = None  # the recurring terms that were kept one way, if consistency was asked for
 
     def to_json(self) -> dict[str, Any]:
         fields = asdict(self)
         del fields["markup"]
+        if self.held is None:
+            del fields["held"]
         return fields

@@ -28,6 +28,7 @@ WORD = re.compile(
     """,
     re.VERBOSE,
 )
+_PLAIN_WORDS = re.compile("[A-Za-zÀ-ÖØ-öø-ÿ]++(?:[ -][A-Za-zÀ-ÖØ-öø-ÿ]++)*+")  # most terms, which need less care
 
 
 class Kind(StrEnum):
@@ -67,8 +68,8 @@ def fold(word: str) -> str:
 
 def folded_words(text: str) -> list[str]:
     """The words and symbols of a text, folded. Each character of an unspaced script is a word."""
-    if text.isascii() and text.replace(" ", "").isalpha():
-        return text.lower().split()
+    if _PLAIN_WORDS.fullmatch(text):
+        return text.lower().replace("-", " ").split()
     return [fold(word) for word in WORD.findall(text)]
 
 

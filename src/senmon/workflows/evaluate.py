@@ -24,6 +24,7 @@ from senmon.text.languages import normalise, serves
 from senmon.text.markup import Markup
 from senmon.workflows.testsets import TestSet, hold_out, only_direction, read_test_set
 from senmon.workspace.learning import MEASURED_PAIRS
+from senmon.workspace.store import COMMON
 from senmon.workspace.workspace import Workspace
 
 _WARM_UP = 8  # segments; loading the model, the index and the router is no part of a speed
@@ -143,7 +144,8 @@ def evaluate(
 def _domains_in_use(workspace: Workspace, domain: str) -> list[str]:
     if domain == "auto":
         return [each.name for each in workspace.domains() if not each.private]
-    return [] if domain == "none" else [workspace.store.domain(name.strip()).name for name in domain.split(",")]
+    names = [] if domain == "none" else map(str.strip, domain.split(","))
+    return [name if name == COMMON else workspace.store.domain(name).name for name in names]
 
 
 def _test_set(
@@ -163,14 +165,15 @@ def _test_set(
         raise UsageError(
             "There are no pairs to hold out. Give a test file, or learn a memory and give --from and --to."
         )
-    return hold_out(workspace.store, source, target, domains)
+    newest = [each for name in {*domains, COMMON} for each in workspace.adaptations.of(name, source, target)[:1]]
+    return hold_out(workspace.store, source, target, domains, newest)
 
 
 def _without_data(
     translator_for: Callable[..., Translator], source: str, target: str, requests: list[Request]
 ) -> Translator:
     """A translator with no memory, domain or adaptation, whose engine is loaded."""
-    translator = translator_for(source=source, target=target, domain="none")
+    translator = translator_for(source=source, target=target, domain="none", adapted=False)
     translator.translate_batch(requests[:_WARM_UP])
     return translator
 

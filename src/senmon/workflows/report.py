@@ -23,6 +23,7 @@ class _Summary:
     from_memory: int = 0
     terms: int = 0
     terms_met: int = 0
+    held: Counter[str] = field(default_factory=Counter)  # recurring terms, as "source → target"
     domains: Counter[str] = field(default_factory=Counter)
     warnings: Counter[str] = field(default_factory=Counter)
 
@@ -49,6 +50,7 @@ class Report:
         summary.from_memory += result.engine == "memory"
         summary.terms += len(result.terms)
         summary.terms_met += sum(term.met for term in result.terms)
+        summary.held.update(f"{term.source} → {term.target}" for term in result.held or () if term.met)
         summary.domains.update([result.domain] if result.domain else [])
         summary.warnings.update(warning.code for warning in result.warnings)
         print(json.dumps(finding.to_json(), ensure_ascii=False), file=self._spool)
@@ -68,7 +70,8 @@ class Report:
         return template.generate(summary=self._totals(), remarks=self._remarks, segments=segments, compare=_compare)
 
     def _totals(self) -> dict[str, Any]:
-        return {name: getattr(self._summary, name) for name in self._summary.__slots__}
+        totals = {name: getattr(self._summary, name) for name in self._summary.__slots__}
+        return {name: total for name, total in totals.items() if total or name != "held"}
 
     def _lines(self) -> Iterator[str]:
         self._spool.seek(0)

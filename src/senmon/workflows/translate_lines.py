@@ -1,7 +1,7 @@
 """Translating lines and records. Each is independent of its neighbours, and memory does not grow with their number."""
 
 from collections.abc import Iterator
-from itertools import tee
+from itertools import chain, tee
 from pathlib import Path
 
 from senmon.exchange.records import Record, read_records
@@ -13,8 +13,9 @@ from senmon.workflows.lines import line_batches
 
 
 def translate_lines(descriptor: int, name: str, translator: Translator) -> Iterator[Row]:
-    """Answer every line that has arrived before waiting for the next."""
-    for batch in line_batches(descriptor, name):
+    """Answer every line that has arrived before waiting for the next. Consistency has to wait for them all."""
+    batches = line_batches(descriptor, name)
+    for batch in [list(chain.from_iterable(batches))] if translator.consistent else batches:
         for line, result in zip(batch, translator.translate_stream(line.text for line in batch), strict=True):
             yield Row(name, f"line {line.number}", result)
 

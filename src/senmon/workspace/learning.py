@@ -13,12 +13,14 @@ from senmon.documents.document import Skip
 from senmon.errors import InputError, LanguageError, UsageError
 from senmon.exchange import reading
 from senmon.exchange.details import texts_of
-from senmon.exchange.entries import Entry, Languages
+from senmon.exchange.entries import Entry, GlossaryRow, Languages
 from senmon.exchange.plausibility import look_misaligned
+from senmon.glossary.conflicts import Conflict, Listing, find_conflicts
+from senmon.glossary.terms import Status, Term
 from senmon.memory.pairs import Example, Pair
 from senmon.text.languages import base
-from senmon.workspace.rows import Storable
-from senmon.workspace.store import COMMON
+from senmon.workspace.rows import Kind, Row, Storable, standing_terms
+from senmon.workspace.store import COMMON, Store
 
 MAX_SEGMENT_CHARACTERS = 100_000
 _LISTED_SKIPS = 10_000
@@ -44,6 +46,8 @@ class Summary:
     misaligned: list[str] = field(default_factory=list)  # files whose targets seem not to belong to their sources
     withdrawn: list[str] = field(default_factory=list)  # adaptations that had pooled a domain which is now private
     created: Path | None = None  # the workspace, if this was its first write
+    conflicts: list[Conflict] = field(default_factory=list)  # among its terms, and with those that the domain had
+    _listings: dict[tuple[str, str], list[Listing]] = field(default_factory=dict, repr=False)
 
     def keep_account(self, entries: Iterable[Entry], name: str) -> Iterator[Storable]:
         """The entries to store. Skips are noted, and anything that the store must not hold is refused."""
@@ -63,12 +67,22 @@ class Summary:
                 )
             if len(lengths) < MEASURED_PAIRS and isinstance(entry, Pair):
                 lengths.append((len(source), len(target)))
+            if isinstance(entry, GlossaryRow):
+                listing = Listing(entry.term, name, entry.place or f"entry {number}", entry.is_concept)
+                self._listings.setdefault((entry.source_language, entry.target_language), []).append(listing)
             yield entry
         if look_misaligned(lengths):
             self.misaligned.append(name)
 
+    def note_conflicts(self, store: Store) -> None:
+        """Once the terms are stored, which tells which of them apply."""
+        for shelf in store.shelves(Kind.TERM, [self.domain]):
+            if listings := self._listings.pop((shelf.source_language, shelf.target_language), None):
+                self.conflicts += find_conflicts(_with_earlier(listings, list(store.rows([shelf]))))
+
     def to_json(self) -> dict[str, Any]:
-        fields = {name: getattr(self, name) for name in self.__dataclass_fields__}
+        fields = {name: getattr(self, name) for name in self.__dataclass_fields__ if not name.startswith("_")}
+        fields["conflicts"] = [asdict(each) | {"contradiction": each.is_contradiction} for each in self.conflicts]
         return fields | {"skipped": list(map(asdict, self.skipped)), "created": self.created and str(self.created)}
 
 
@@ -117,6 +131,19 @@ def find_aligned(files: Sequence[Path], languages: Languages) -> list[tuple[Path
         return same_shape and [each for each in zip(*parts, strict=True) if each[0] != each[1]] == [codes]
 
     return [(first, second) for first in texts for second in texts if translates(first, second)]
+
+
+def _with_earlier(listings: list[Listing], rows: list[Row]) -> list[Listing]:
+    """What was just learnt, after the terms of other files that it may contradict. Those that apply come last."""
+
+    def gist(term: Term) -> tuple[str, str, Status]:
+        return term.source, term.target, term.status
+
+    standing = {gist(row.term()) for row in standing_terms(rows)}
+    files, own = {Path(name).name for name in {each.file for each in listings}}, {gist(each.term) for each in listings}
+    earlier = [Listing(row.term(), row.origin, "") for row in rows if row.origin not in files]
+    earlier = [each for each in earlier if gist(each.term) not in own]
+    return sorted([*earlier, *listings], key=lambda each: gist(each.term) in standing)
 
 
 def _started(entries: Iterator[Entry]) -> Iterator[Entry]:

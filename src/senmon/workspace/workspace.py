@@ -64,7 +64,7 @@ class Workspace:
     def routers(self) -> "Routers":
         from senmon.workspace.routers import Routers
 
-        return Routers(self.store, self.artefacts)
+        return Routers(self.store, self.artefacts, self.trained)
 
     @cached_property
     def indexes(self) -> "Indexes":
@@ -178,6 +178,7 @@ class Workspace:
             summary.created = self._create()
             with progress.task("Storing"):
                 stage.merge_into(self.store.path, summary, private)
+        summary.note_conflicts(self.store)
         if private:
             summary.withdrawn = list(dict.fromkeys(each.label for each in self.adaptations.withdraw()))
         for source, target in summary.languages:

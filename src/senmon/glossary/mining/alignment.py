@@ -18,7 +18,7 @@ _SMOOTHING = 0.002  # keeps a rare word from explaining all the words around it
 _UNLINKED = 0.002  # the weight of having no counterpart, against the probabilities of the words on offer
 _SAME_SPELLING = 4.0
 _DIAGONAL = 1.5  # how fast a link's weight falls with the distance between two words' places
-_SURE = 0.5
+_SURE, _TIED = 0.4, 0.9  # words that only ever occur together share their counterparts evenly
 _MOST_CELLS = 8_000_000  # pairs of words held at once; a larger corpus is aligned part by part
 _MOST_CELLS_A_PAIR = 10_000
 
@@ -93,8 +93,11 @@ def _align_part(source: Side, target: Side, texts: Indices) -> Iterator[Links]:
     numbers = {word: number for number, word in enumerate(target.vocabulary)}
     twins = np.array([numbers.get(word, -1) for word in source.vocabulary])
     prior[(twins[source_ids] == target_ids)[cells]] *= _SAME_SPELLING
-    for choosers, offered_ids, vocabulary in (columns, source_ids, target), (rows, target_ids, source):
-        sure = _posteriors(choosers, cells, offered_ids, prior, len(vocabulary.vocabulary)) > _SURE
+    for choosers, offered_ids, side in (columns, source_ids, target), (rows, target_ids, source):
+        posteriors = _posteriors(choosers, cells, offered_ids, prior, len(side.vocabulary))
+        best = np.zeros(len(side.ids), np.float32)
+        np.maximum.at(best, choosers, posteriors)
+        sure = posteriors > np.maximum(_SURE, _TIED * best)[choosers]
         yield Links(rows[sure], columns[sure])
 
 

@@ -23,11 +23,14 @@ class Side:
     def __init__(self, texts: Sequence[str], language: str, advance: Callable[[int], None] = lambda _: None) -> None:
         self.texts, self.rules = texts, rules_for(language)
         numbers: dict[tuple[str, str, str, Kind], int] = {}
-        rows, bounds, joiners = array("i"), [0], self.rules.term_joiners
+        rows, bounds, marked = array("i"), [0], []
+        joiners, markers = self.rules.term_joiners, self.rules.verb_markers
         for text in texts:
             is_joined = False
             for word in analyse(text, language):
                 if word.kind in _IGNORED:
+                    if is_joined and (word.text in markers or word.normal in markers):
+                        marked.append(len(rows) // 4 - 1)
                     is_joined = is_joined and word.text in joiners
                 else:
                     rows.extend((numbers.setdefault(word[2:], len(numbers)), word.start, word.end, is_joined))
@@ -44,6 +47,8 @@ class Side:
         keys = map(fold, self._bases) if self.rules.spaced else (word.normal for word in self._words)
         self.ids: Indices = np.array([ids.setdefault(key, len(ids)) for key in keys], np.intp)[self._spellings]
         self.vocabulary = list(ids)
+        self._verbs = self.where(lambda word: _is_verb(word, self.rules))
+        self._verbs[marked] = True
 
     @cached_property
     def text_numbers(self) -> Indices:
@@ -56,6 +61,11 @@ class Side:
 
     def span(self, first: int, last: int) -> Span:
         return int(self.starts[first]), int(self.ends[last])
+
+    def touches(self, position: int) -> bool:
+        """Whether the next word follows this one with nothing in between."""
+        is_in_run = 0 <= position < len(self.runs) - 1 and self.runs[position] == self.runs[position + 1]
+        return bool(is_in_run and self.ends[position] == self.starts[position + 1])
 
     def written(self, first: int, last: int) -> str:
         return self.texts[int(self.text_numbers[first])][slice(*self.span(first, last))]
@@ -83,9 +93,16 @@ class Side:
     def are_nominal(self, first: Indices, last: Indices) -> Flags:
         """Whether each phrase could be a noun phrase, as far as the language shows its word classes."""
         heads = (Kind.NOUN, Kind.SUFFIX) if self.rules.capitalised_nouns or not self.rules.spaced else tuple(Kind)
-        verbs = np.cumsum(self.where(lambda word: word.kind is Kind.VERB))
-        cannot_begin = self.where(lambda word: word.kind in (Kind.SUFFIX, Kind.VERB))
+        verbs = np.cumsum(self._verbs)
+        cannot_begin = self.where(lambda word: word.kind is Kind.SUFFIX) | self._verbs
         return self.where(lambda word: word.kind in heads)[last] & ~cannot_begin[first] & (verbs[first] == verbs[last])
+
+
+def _is_verb(word: Word, rules: Rules) -> bool:
+    """A participle before a noun is longer than its infinitive, and counts as an adjective."""
+    if rules.capitalised_nouns and word.kind is not Kind.NOUN:
+        return word.lemma.endswith(rules.infinitive_endings) and len(word.text) <= len(word.lemma)
+    return word.kind is Kind.VERB
 
 
 def _base(word: Word, known: dict[str, str], rules: Rules) -> str:
@@ -97,4 +114,7 @@ def _base(word: Word, known: dict[str, str], rules: Rules) -> str:
         return word.lemma
     is_listed = word.normal != folded or word.text in dictionary or folded in dictionary
     bases = [word.lemma] if is_listed else [known[base] for base in possible_bases(folded, rules)[1:] if base in known]
-    return next((base for base in bases if folded in forms_of(base, rules, is_last=True, may_be_verb=False)), word.text)
+    for base in bases:
+        if fold(base) != folded and folded in forms_of(base, rules, is_last=True, may_be_verb=False):
+            return word.text[0] + base[1:]
+    return word.text

@@ -38,6 +38,7 @@ class Rules:
 
     stop_words: frozenset[str]
     term_joiners: frozenset[str]
+    verb_markers: frozenset[str]
     inflections: tuple[Inflection, ...]
     capitalised_nouns: bool
     capitalised_pronouns: frozenset[str]
