@@ -56,7 +56,7 @@ class AdaptingTranslator(Translator):
 
     def _translate_adapted(self, document: Sequence[Request], folder: Path) -> list[Translation]:
         segments = self._segments(document, is_document=True)
-        pipeline, *rest = self._settle(())
+        pipeline, domains, given, roster = self._settle(())
 
         def key(choice: Choice) -> tuple[Served, frozenset[str]]:
             """Segments share an adapter only if they share the model and may read the same memories."""
@@ -74,9 +74,11 @@ class AdaptingTranslator(Translator):
             if len(pairs) >= _FEWEST_PAIRS and (trained := _trained(group[0], pairs, budget, folder / str(number))):
                 adapted[group] = trained
 
+        def engine_for(choice: Choice) -> Served:
+            return adapted.get(key(choice)) or pipeline.engine_for(choice)
+
         twin = copy(self)  # other threads may be using this one
-        engine_for = lambda choice: adapted.get(key(choice)) or pipeline.engine_for(choice)  # noqa: E731
-        twin._settled = replace(pipeline, engine_for=engine_for), *rest
+        twin._settled = replace(pipeline, engine_for=engine_for), domains, given, roster
         first, *others = Translator.translate_documents(twin, [document])
         return [
             replace(first, warnings=[*first.warnings, _NOT_ADAPTED]) if groups and not adapted else first,
