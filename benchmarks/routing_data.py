@@ -31,7 +31,7 @@ def some(texts: list[str], size: int) -> list[str]:
     return texts[:: max(1, len(texts) // size)][:size]
 
 
-def each(labelled: Labelled, size: int) -> Labelled:
+def sampled(labelled: Labelled, size: int) -> Labelled:
     return {domain: some(texts, size) for domain, texts in labelled.items()}
 
 

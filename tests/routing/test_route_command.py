@@ -58,3 +58,31 @@ def test_with_no_domains_it_abstains_and_says_why(senmon):
 def test_a_bad_record_is_named_by_its_line(senmon, workspace, tmp_path):
     (tmp_path / "turns.jsonl").write_text('{"source": "Yes."}\n{"text": "No."}\n')
     assert "turns.jsonl, line 2" in senmon("route", "turns.jsonl", status=1).stderr
+
+
+def test_explain_adds_the_deciding_words_to_the_line(senmon, workspace):
+    domain, _, reasons = senmon("route", "--explain", stdin="The hive is full.").stdout.split("\t")
+    assert domain == "bees"
+    assert reasons.startswith("bees: hive +")
+
+
+def test_a_report_scores_each_domain_and_draws_the_confusions(senmon, workspace, tmp_path):
+    rows = [
+        (VALVE, "pumps"),
+        ("The hive leaks honey.", "Pumps"),
+        ("Honey!", "bees"),
+        ("Hello.", "weather"),
+        ("Hi", None),
+    ]
+    (tmp_path / "gold.jsonl").write_text("\n".join(json.dumps({"source": a, "domain": b}) for a, b in rows))
+    done = senmon("route", "gold.jsonl", "--picture", "confusion.svg", "--json")
+    report = json.loads(done.stdout)
+    assert report["domains"]["pumps"] == {"precision": 1, "recall": 0.5, "f": pytest.approx(2 / 3), "texts": 2}
+    assert (report["labels"], report["confusion"]) == (["bees", "pumps", "none"], [[1, 0, 0], [1, 1, 0], [0, 0, 1]])
+    assert "weather" in done.stderr
+    assert ">pumps<" in (tmp_path / "confusion.svg").read_text(encoding="utf-8")
+
+
+def test_a_report_without_labels_says_what_it_needs(senmon, workspace, tmp_path):
+    (tmp_path / "lines.txt").write_text(VALVE)
+    assert "lines.txt has no labels" in senmon("route", "lines.txt", "--report", status=1).stderr

@@ -1,7 +1,10 @@
+from itertools import product
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from senmon.routing.explanation import explain
 from senmon.routing.router import Lesson, Router, Turn
 
 PUMPS = [
@@ -74,7 +77,9 @@ def test_a_lone_domain_does_not_take_everything():
 
 def test_no_domains_means_no_choice():
     router = Router.train({}, "en")
-    routes = router.route([Turn("Open the valve.", ["Hello."], {"venue": "plant"})]) + router.route_document(["Open the valve.", ""])
+    routes = router.route([Turn("Open the valve.", ["Hello."], {"venue": "plant"})]) + router.route_document(
+        ["Open the valve.", ""]
+    )
     assert [(route.domain, route.scores) for route in routes] == [(None, {})] * 3
 
 
@@ -156,3 +161,39 @@ def test_a_route_is_a_distribution_that_does_not_depend_on_the_batch(router, tex
         assert sum(route.scores.values()) == pytest.approx(1)
         assert 0 <= route.confidence <= max(route.scores.values()) + 1e-9
         assert route.domain in (None, max(route.scores, key=route.scores.get))
+
+
+def test_a_change_of_subject_is_followed_at_once_and_then_kept(router):
+    talk = [*MEDICAL[:4], "The valve of the pump leaks.", "Yes, please."]
+    assert domains_of(router.route([Turn(talk[4], talk[:4]), Turn(talk[5], talk[1:5])])) == ["pumps", "pumps"]
+
+
+def test_context_draws_in_neither_a_long_text_on_another_subject_nor_small_talk(router):
+    turns = [Turn(" ".join(NEWS), MEDICAL), Turn("Yes.", ["Hello.", "Thanks.", "Good morning."])]
+    assert domains_of(router.route(turns)) == [None, None]
+
+
+def test_records_teach_which_domain_follows_which():
+    def after_finance(records):
+        lessons = {"finance": Lesson(FINANCE), "pumps": Lesson(PUMPS), "chemistry": Lesson(CHEMISTRY, records=records)}
+        return Router.train(lessons, "en").route([Turn("Yes, please.", FINANCE[:2])])[0].scores
+
+    assert after_finance([])["finance"] > 0.5
+    assert after_finance([Turn(CHEMISTRY[0], FINANCE[2:4])] * 200)["chemistry"] > 0.5
+
+
+def test_a_neighbouring_subject_in_the_same_style_gets_none():
+    openings = ["I would like to", "Could you please", "Can you help me to", "We need to", "Is it possible to"]
+    actions = ["book", "find", "cancel", "recommend", "confirm", "change"]
+    things = ["a hotel", "a double room", "a suite", "an inn", "a hostel", "a twin room", "a motel", "a guest house"]
+    times = ["for tonight", "for Friday", "near the station", "for two nights", "in Kyoto"]
+    hotel = [" ".join(words) for words in product(openings, actions, things, times)]
+    router = Router.train({"hotel": Lesson(hotel)}, "en")
+    texts = ["Could you book a room in Nagoya?", "Could you tell me what the weather and the temperature will be?"]
+    assert domains_of(router.route(texts)) == ["hotel", None]
+
+
+def test_an_explanation_has_the_words_that_decided_and_the_part_of_the_context(router):
+    words = explain(router, Turn("The bond between the atoms is weak.")).words
+    assert list(words)[:2] in (["atoms", "weak"], ["weak", "atoms"])
+    assert explain(router, Turn("Yes.", MEDICAL)).context > 1

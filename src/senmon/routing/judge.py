@@ -21,18 +21,25 @@ Chances = Numbers  # one for each domain, and last that of none
 
 _HALF_TRUSTED = 10  # sentences, at which resemblance and phrasing count half
 _CALIBRATION_SAMPLE = 3000  # sentences of each domain
-DOUBT = -0.4  # the log odds that a text belongs, before any clue
+DOUBT = -0.4  # the log odds, before any clue, that a text is a domain's and not general language
+_NO_NEIGHBOUR = 6.0  # and that it is not on a neighbouring subject
+_NO_NEIGHBOUR_OF_ONE = 3.7  # a lone domain has no rivals for such a text to fall between, so it asks more
 
 
 class Weights(NamedTuple):
-    """Of each of `Judge.clues`, in their order."""
+    """Of each of `Judge.clues`, in their order, for each of three questions."""
 
-    which: Numbers  # in choosing among the domains
-    whether: Numbers  # in judging if the text belongs to any
+    which: Numbers  # if it is a domain's, then whose?
+    not_general: Numbers  # is it more like that domain than like the language at large?
+    not_neighbour: Numbers  # or has it only the workspace's style, on a subject that nobody taught?
 
 
 # Fitted by benchmarks/routing_weights.py, on workspaces of 5 to 30,000 sentences a domain.
-WEIGHTS = Weights(np.array([0.67, 0.95, -0.1, 0.28, -1.0, 0]), np.array([0.39, 1.6, 0.18, 0.12, -1.43, -1.26]))
+WEIGHTS = Weights(
+    np.array([0.86, 0.83, 0, 0.28, 0, 0]),
+    np.array([-0.19, 1.88, 0.26, 0.27, -0.92, -1.15]),
+    np.array([2.98, -0.21, 0.12, -0.06, -2.21, -0.05]),
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -87,8 +94,14 @@ class Judge:
 def weighed(clues: Numbers, weights: Weights) -> Chances:
     """The chances for one text's clues, or for a stack of them."""
     shares = np.exp(log_softmax(weights.which @ clues).clip(-30))
-    odds = np.exp((DOUBT + (shares * (weights.whether @ clues)).sum(-1, keepdims=True)).clip(-30, 30))
-    return np.concatenate([shares * odds, np.ones_like(odds)], -1) / (1 + odds)
+
+    def chance(prior: float, of_clues: Numbers) -> Numbers:
+        log_odds = prior + (shares * (of_clues @ clues)).sum(-1, keepdims=True)
+        return 1 / (1 + np.exp(-log_odds.clip(-20, 20)))
+
+    prior = _NO_NEIGHBOUR if clues.shape[-1] > 1 else _NO_NEIGHBOUR_OF_ONE
+    belongs = chance(DOUBT, weights.not_general) * chance(prior, weights.not_neighbour)
+    return np.concatenate([shares * belongs, 1 - belongs], -1)
 
 
 def calibrated_linear(domains: Sequence[Sequence[Features]]) -> LinearModel:

@@ -21,7 +21,7 @@ _RUN = regex.compile(
     regex.V1,
 )
 _ASCII_RUN = re.compile("[a-z]+")  # the same words, found faster
-_HIRAGANA = regex.compile(r"\p{Hiragana}+")
+_GRAMMAR = 1e-3
 _RARE = 1e-6  # the frequency lists end here
 
 
@@ -59,6 +59,12 @@ class Lexicon:
             return np.array([max(_RARE, 0.1 * 0.25 ** len(term)) for term in terms])
         return np.array([self._frequencies.get(term, _RARE) for term in terms])
 
+    def commonness(self, terms: list[str]) -> NDArray[np.float64]:
+        """How likely each term is whatever the subject. Hiragana spells grammar, however rare a word of it is."""
+        return np.maximum(
+            self.frequencies(terms), [_GRAMMAR * (term[0] >= "ぁ" and max(term) <= "ゖ") for term in terms]
+        )
+
     def _longest_words(self, run: str) -> list[str]:
         words, start, known, longest = [], 0, self._frequencies, self._longest.get
         while start < len(run):
@@ -81,12 +87,7 @@ def general_lexicon(language: str) -> Lexicon:
             for listed, unlisted, word in _RUN.findall(normalised(entry)):
                 shares[listed or unlisted or stem(word)] += share
     total = sum(shares.values())
-    return Lexicon(language, {term: max(_least(term), share / total) for term, share in shares.items()})
-
-
-def _least(term: str) -> float:
-    """Hiragana spells grammar, and taking the longest word finds a rare one far more often than it is meant."""
-    return 5e-4 if _HIRAGANA.fullmatch(term) else _RARE
+    return Lexicon(language, {term: max(_RARE, share / total) for term, share in shares.items()})
 
 
 def packed(words: list[str]) -> NDArray[np.uint8]:

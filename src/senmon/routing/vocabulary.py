@@ -72,24 +72,25 @@ class VocabularyModel:
         own[which, self.domains[entries]] = self.shares[entries]
         # A new name is no surprise. A common word such as "weather" is, if the domain had many chances to use it.
         ratios = own / general + np.sqrt(self.rest) / (1 + 2 * self.words * general) ** 0.7  # [terms, domains]
-        logs = np.log(ratios)
+        logs, uses = np.log(ratios), own * (self.words + _PRIOR_WORDS) + _DISCOUNT
         neighbour = _SHARED_STYLE * ratios.sum(1, keepdims=True) / len(self.rest) + 1 - _SHARED_STYLE
         return Evidence(
-            _typicality(logs, general, own * (self.words + _PRIOR_WORDS) + _DISCOUNT).sum(0),
+            _typicality(logs, lexicon.commonness(terms)[:, None], uses).sum(0),
             np.minimum(logs, 0).sum(0),
             (logs - np.log(neighbour)).sum(0),
         )
 
 
-def _typicality(logs: Numbers, general: Numbers, uses: Numbers) -> Numbers:
-    return logs.clip(0, _MAX_RATIO) / (1 + general / np.minimum(_GRAMMATICAL, _INCIDENTAL * uses))
+def _typicality(logs: Numbers, commonness: Numbers, uses: Numbers) -> Numbers:
+    return logs.clip(0, _MAX_RATIO) / (1 + commonness / np.minimum(_GRAMMATICAL, _INCIDENTAL * uses))
 
 
 def _narrowness(counts: Counter[str], lexicon: Lexicon) -> float:
     """Each word is judged as if that one use of it had not been counted."""
     uses, general, words = np.array(list(counts.values())), lexicon.frequencies(list(counts)), counts.total()
     ratios = (uses - 1 - _DISCOUNT) / (words + _PRIOR_WORDS) / general
-    return min(_NARROWEST, float(uses @ _typicality(np.log(ratios.clip(1)), general, uses)) / (words + _PRIOR_WORDS))
+    typical = uses @ _typicality(np.log(ratios.clip(1)), lexicon.commonness(list(counts)), uses)
+    return min(_NARROWEST, float(typical) / (words + _PRIOR_WORDS))
 
 
 def _shares(counts: Counter[str], listed: set[str]) -> tuple[list[str], Numbers]:
