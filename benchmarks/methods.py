@@ -27,6 +27,7 @@ from senmon.engines.neural import catalogue, hub
 from senmon.engines.neural.identity import content_fingerprint
 from senmon.engines.neural.loading import load_engine
 from senmon.engines.neural.training.recipe import Budget, Corpus, Example
+from senmon.errors import TrainingError
 from senmon.files import atomic_file, atomic_folder
 from senmon.memory.exact import parse_pair
 from senmon.memory.pairs import Pair
@@ -244,7 +245,10 @@ def main() -> None:
     os.environ["OMP_NUM_THREADS"] = "1"  # PyTorch is not imported yet, and its idle threads would spend the budget
     benchmark = Benchmark(arguments)
     for row in () if arguments.table else arguments.rows:
-        benchmark.measure(row)
+        try:
+            benchmark.measure(row)
+        except TrainingError as error:
+            print(f"{row}: failed. {error}", flush=True)
     if arguments.table or arguments.rows == ROWS:
         benchmark.table()
 

@@ -7,11 +7,13 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from copy import copy
 from dataclasses import replace
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
 from senmon.engines.engine import Variant
 from senmon.engines.neural.adapter import GENERAL
+from senmon.engines.neural.training.processes import accelerator
 from senmon.engines.neural.training.recipe import Budget, Corpus, Example, Recipe
 from senmon.errors import UsageError
 from senmon.pipeline.domains import Choice
@@ -111,6 +113,8 @@ def _trained(served: Served, pairs: Sequence[Example], budget: Budget, folder: P
         raise UsageError(f"Only a single neural model can adapt to a document, which {served.name} is not.")
     from senmon.engines.neural.training.loop import train
 
+    accelerator()  # which says so if the extra is missing
+    import_module("senmon.engines.neural.training.student")  # it takes seconds, which are no part of the budget
     start, tag = served.variant or Variant()
     held_out = min(max(int(len(pairs) * _DEV_SHARE), 1), _MOST_DEV_PAIRS)
     corpus, recipe = Corpus(pairs[:-held_out], pairs[-held_out:]), keeping_terms(_RECIPE, served.leg, start)
