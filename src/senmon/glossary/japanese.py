@@ -6,7 +6,7 @@ all its forms share, and is analysed only when a text has that skeleton.
 
 import re
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cached_property, lru_cache
 from itertools import chain
 from typing import NamedTuple
@@ -55,14 +55,16 @@ class JapaneseText:
 
     def __init__(self, text: str) -> None:
         self._text = text
-        folded = [(letter, found) for found in _LETTER.finditer(text) for letter in _folded(found[0])]
-        self._letters = "".join(letter for letter, _ in folded)
-        self._spans = [found.span() for _, found in folded]
+        letters = list(_LETTER.finditer(text))
+        folded = [_folded(found[0]) for found in letters]
+        self._letters = "".join(folded)
+        self._spans = [found.span() for found, own in zip(letters, folded, strict=True) for _ in own]
+        self._openers: dict[tuple[int, int], list[int]] = {}
 
-    def projections(self) -> Iterator[tuple[str, list[int]]]:
+    def projections(self) -> Iterator[tuple[str, Sequence[int]]]:
         """The strings in which to look for keys, with the place of each of their letters: the skeleton, then kana."""
         yield _DROPPED.sub("", self._letters), [found.start() for found in _KEPT.finditer(self._letters)]
-        yield _KEPT.sub("\0", self._letters), list(range(len(self._letters)))
+        yield from ((run[0], range(*run.span())) for run in _DROPPED.finditer(self._letters))
 
     def find(self, term: str) -> Iterator[Found]:
         key = key_of(term)
@@ -79,12 +81,20 @@ class JapaneseText:
             span = self._spans[place - lead][0], self._spans[place - lead + len(letters) - 1][1]
             if self._is_whole(*span, term):
                 return Found(span)
-        starts = self._starts
-        first = bisect_right(starts, self._spans[max(0, place - lead)][0]) - 1
-        for index in range(max(first, 0), bisect_right(starts, self._spans[place][0])):
-            if found := self._other_form(term, index):
+        if (openers := self._openers.get((place, lead))) is None:
+            openers = self._openers[place, lead] = self._words_opening(place, lead)
+        for index in openers:
+            may_be = _analysed(term).normal.startswith(self._words[index].normal[:1])
+            if may_be and (found := self._other_form(term, index)):
                 return found
         return None
+
+    def _words_opening(self, place: int, lead: int) -> list[int]:
+        """The words with which a term could begin if its key begins at that place, after `lead` other letters."""
+        starts, offset = self._starts, self._spans[place][0]
+        first = max(0, bisect_right(starts, self._spans[max(0, place - lead)][0]) - 1)
+        nearby = range(first, bisect_right(starts, offset))
+        return [index for index in nearby if not _KEPT.search(fold(self._text[starts[index] : offset]))]
 
     @cached_property
     def _words(self) -> list[Word]:
@@ -98,11 +108,9 @@ class JapaneseText:
     def _edges(self) -> set[int]:
         return set(chain.from_iterable(word[:2] for word in self._words))
 
-    @cached_property
-    def _inner_edges(self) -> set[int]:
-        """Those between the parts of a noun, as in 東京|都. The 込む of 読み込む is no word."""
-        parts = japanese.words(self._text, "A")
-        return {part.start for part in parts if part.kind in (Kind.NOUN, Kind.SUFFIX)}
+    def _is_inner_edge(self, offset: int) -> bool:
+        word = self._words[bisect_right(self._starts, offset) - 1]
+        return offset - word.start in _inner_edges(word.text)
 
     def _is_whole(self, start: int, end: int, term: str) -> bool:
         if inside := {start, end} - self._edges:
@@ -111,7 +119,7 @@ class JapaneseText:
                 all(_KATAKANA_CUT.match(self._text, edge - 1) for edge in inside) or not _DROPPED.search(term)
             )
             is_whole = is_whole_in_unspaced_text(self._text, start, end, rules_for("ja"))
-            return is_whole and (may_be_wrong or inside <= self._inner_edges)
+            return is_whole and (may_be_wrong or all(map(self._is_inner_edge, inside)))
         following = bisect_left(self._starts, end)
         is_verb = self._words[following - 1].kind is Kind.VERB and self._normal(following) in _AFTER_VERB
         return not is_verb or _analysed(term).kind is not Kind.NOUN  # the noun 動き is not in 動きます
@@ -134,6 +142,12 @@ class JapaneseText:
 
     def _normal(self, index: int) -> str:
         return self._words[index].normal if index < len(self._words) else ""
+
+
+@lru_cache(maxsize=1 << 13)
+def _inner_edges(word: str) -> set[int]:
+    """The offsets between the parts of a noun, as in 東京|都. The 込む of 読み込む is no word."""
+    return {part.start for part in japanese.words(word, "A") if part.kind in (Kind.NOUN, Kind.SUFFIX)}
 
 
 @lru_cache(maxsize=1 << 13)

@@ -99,11 +99,13 @@ class Glossary:
     def _hits_by_words(self, text: str) -> Iterator[tuple[Span, _Hit]]:
         index = self._by_words
         words = list(WORD.finditer(text)) if index.terms else []
-        bases = [possible_bases(fold(word[0]), self._rules) for word in words]
         for first in range(len(words)):
+            if is_analysed(words[first][0], self._rules):
+                continue
             beginnings = [""]
             for last in range(first, len(words)):
-                beginnings, keys = [], [beginning + base for beginning in beginnings for base in bases[last]]
+                bases = possible_bases(fold(words[last][0]), self._rules)
+                beginnings, keys = [], [beginning + base for beginning in beginnings for base in bases]
                 hit = None
                 for key in keys:  # the text's own spelling comes first
                     if index.has_beginning(f"{key} "):
@@ -123,9 +125,10 @@ class Glossary:
         for letters, places in analysed.projections():
             for start, place in enumerate(places):
                 for end in range(start + 1, len(letters) + 1):
-                    if not index.has_beginning(key := letters[start:end]):
+                    listed = index.terms.get(key := letters[start:end], ())
+                    if not listed and end > start + 1 and not index.has_beginning(key):
                         break
-                    for term in index.terms.get(key, ()):
+                    for term in listed:
                         if found := analysed.at(term.source, place):
                             distance = found.is_respelt, found.is_conjugated
                             by_span.setdefault(found.span, {}).setdefault(distance, []).append(term)

@@ -163,7 +163,7 @@ def _retry(draft: _Draft, pipeline: Pipeline) -> Segment:
     """The terms that the draft has right are asked for too, or the retry might lose them."""
     kept = [Term(use.source or "", use.target) for use in _held(draft, pipeline.target) if use.met]
     segment, terms = draft.segment, Glossary([*draft.deviating, *kept], pipeline.source, pipeline.target)
-    return Segment(segment.request, segment.source, segment.choice, [*segment.glossaries, terms])
+    return replace(segment, glossaries=[*segment.glossaries, terms], cut=None, pieces=[], warnings=[])
 
 
 def _better(draft: _Draft, retry: Translation) -> Translation:

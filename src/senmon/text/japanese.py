@@ -81,7 +81,9 @@ def _tokeniser(unit: Unit) -> "Tokenizer":
     tokenisers: dict[Unit, Tokenizer] = vars(_own).setdefault("tokenisers", {})
     if unit not in tokenisers:
         with _loading:
-            tokenisers[unit] = _dictionary().tokenizer(unit)
+            tokenisers[unit] = _dictionary().tokenizer(
+                unit, {"pos", "normalized_form", "dictionary_form", "split_a", "split_b"}
+            )
     return tokenisers[unit]
 
 
