@@ -244,3 +244,9 @@ def test_neighbours_with_other_beams_and_constraints_change_nothing(allocation):
     together = problems()
     solve(*together, allocation=allocation)
     assert [each.found for each in together] == [solve(alone, allocation=allocation) for alone in problems()]
+
+
+def test_thousands_of_banned_words_do_not_stall_the_search():
+    wanted = constraints(["b"], ["c", *(f"word{number}" for number in range(5000))])
+    text = WORDS.decode(solve(Problem(Input([1]), 12, 4, 1.5, wanted))[0].tokens)
+    assert ("b" in text, "c" in text) == (True, False)

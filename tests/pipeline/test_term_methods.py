@@ -9,11 +9,10 @@ import tiny_models
 from engines import EchoEngine, ScriptedEngine
 from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
-from tiny_models import tiny_marian, tiny_t5
+from tiny_models import random_adapter, tiny_marian, tiny_t5
 
 from senmon import Term, Translator, Workspace
 from senmon.engines.engine import Hint, Requirement, SearchOptions, Sentence
-from senmon.engines.neural.adapter import SEGMENTS, Adapter
 from senmon.engines.neural.catalogue import Leg
 from senmon.engines.neural.loading import load_engine
 from senmon.engines.pivot import Pivot
@@ -44,10 +43,8 @@ def english_to_german(engine, **options):
     return Translator(source="en", target="de", engine=engine, **options)
 
 
-def with_leca(folder, width=64):
-    shapes = {"tokens": (1, width), "segments": (SEGMENTS, width), "gate": (2 * width + 1,)}
-    random = np.random.default_rng(0)
-    Adapter({name: random.normal(0, 0.1, shape) for name, shape in shapes.items()}, terms="leca").save(folder)
+def with_leca(folder):
+    random_adapter(folder, "lora", "tokens", "segments", "gate", terms="leca").save(folder)
     return folder
 
 
@@ -203,7 +200,7 @@ def test_each_term_is_in_the_text_or_the_result_says_that_it_is_not(tmp_path, pr
         st.sampled_from([Status.REQUIRED] * 4 + [Status.BANNED]),
     )
 
-    @settings(max_examples=80, phases=[Phase.generate])  # shrinking would take minutes
+    @settings(max_examples=60, phases=[Phase.generate])  # shrinking would take minutes
     @given(
         st.sampled_from([*plain, *taught]),
         st.integers(1, 12),

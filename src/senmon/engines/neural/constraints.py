@@ -56,7 +56,7 @@ class Speller:
         """Even a language without spaces has the mark of one at the start of a sentence."""
         return self._vocabulary.encode_target(text)[0]
 
-    def _spelling(self, text: str) -> Spelling:
+    def _spelling(self, text: str, is_banned: bool = False) -> Spelling:
         text = " " * self._spaced + " ".join(text.split())
         letters, fallback = _letters(text).tolist(), [0, 0]
         for letter in letters[1:]:
@@ -64,6 +64,8 @@ class Speller:
             while length and letters[length] != letter:
                 length = fallback[length]
             fallback.append(length + (letters[length] == letter))
+        if is_banned:
+            return Spelling(letters, fallback, [self.eos], [])
         rests = [text[written:] for written in range(len(text))]
         endings = [self._vocabulary.encode_target(rest.lstrip(" "), rest.startswith(" ")) for rest in rests]
         firsts = [tokens[0] if tokens else self.eos for tokens in endings]
@@ -83,33 +85,35 @@ class Constraints:
     def __init__(self, required: Sequence[Phrase], banned: Sequence[str], words: Sequence[int], speller: Speller):
         """`words` are the tokens of the source on which attention means something. Each text must be writable."""
         listed = [(text, index) for index, phrase in enumerate(required) for text in phrase.texts]
-        listed = sorted([*listed, *((text, BANNED) for text in banned)], key=lambda each: -len(each[0]))
-        spellings = [speller.spelling(text) for text, _ in listed]
+        listed.sort(key=lambda each: -len(each[0]))
+        spellings = [
+            *(speller.spelling(text) for text, _ in listed),
+            *(speller.spelling(each, True) for each in banned),
+        ]
         costs = [max(speller.spelling(text).tokens_left[0] for text in phrase.texts) for phrase in required]
-        self._pieces = speller.pieces
+        self._pieces, self._forced = speller.pieces, len(listed) + 1
         self._table = Table(
             letters=_padded([each.letters for each in spellings]),
             fallback=_padded([each.fallback for each in spellings]),
             next_token=_padded([each.next_token for each in spellings]),
             tokens_left=_padded([each.tokens_left for each in spellings]),
             lengths=np.array([len(each.letters) for each in spellings], np.int32),
-            phrases=np.array([index for _, index in listed], np.int32),
+            phrases=np.array([index for _, index in listed] + [BANNED] * len(banned), np.int32),
             costs=np.array(costs, np.int32),
             endings=np.array([SETTLED if each.ending is None else each.ending for each in required], np.int32),
             rivals=_rivals(required),
             places=_marked([words, *(phrase.places for phrase in required)]),
         )
         self.tokens, self.bans = sum(costs), len(banned)
-        self._states = np.zeros((1, PLANES, len(listed) + 1), np.int32)
-        self._states[0, Plane.NEXT_TOKEN, -1] = speller.eos
-        first = self._states[0, :, :-1]
-        first[Plane.MATCHED] = self._table.letters[:, 0] == -ord(" ")
-        first[Plane.NEXT_TOKEN] = [speller.opening_token(text) for text, _ in listed]
+        self._states = np.zeros((1, PLANES, len(spellings) + 1), np.int32)
+        first = self._states[0]
+        first[Plane.MATCHED, :-1] = self._table.letters[:, 0] == -ord(" ")
+        first[Plane.NEXT_TOKEN, : self._forced] = [*(speller.opening_token(text) for text, _ in listed), speller.eos]
         first[Plane.ROOM] = OWED
 
     def next_tokens(self, rows: Indices) -> Ints:
-        """The token that takes each text further, then the end of sentence, for each of these latest candidates."""
-        return np.asarray(self._states[rows, Plane.NEXT_TOKEN])
+        """For each of these latest candidates, the token that takes each required text further, then the end."""
+        return np.asarray(self._states[rows, Plane.NEXT_TOKEN, : self._forced])
 
     def was_appended(self, candidate: int) -> bool:
         """Whether a phrase came only after the model would have stopped, or at the length limit."""

@@ -122,9 +122,10 @@ class NeuralEngine:
 
     def _problem(self, sentence: Sentence, options: SearchOptions, decoder: Decoder) -> Problem | None:
         source, longest = self._source(sentence), self._runtime.longest
+        if max(source.length, 2 * len(sentence.required)) > longest:
+            return None
         constraints = self._constraints(sentence, source) if sentence.required or sentence.banned else None
-        owed = constraints.tokens if constraints else 0
-        if max(source.length, 2 * owed) > longest:
+        if 2 * (owed := constraints.tokens if constraints else 0) > longest:
             return None
         beam = options.beam
         if constraints and options.term_method == "auto":

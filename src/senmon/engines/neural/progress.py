@@ -25,7 +25,7 @@ _APPENDING = 10.0  # the cost of each phrase that is added to a sentence which t
 class Plane(IntEnum):
     MATCHED = 0  # how many letters of each text the translation ends with
     BEGUN = 1  # whether they began at a fitting place
-    NEXT_TOKEN = 2  # the one that takes each text further; a last column has the end of sentence
+    NEXT_TOKEN = 2  # the one that takes each text further; after the required texts comes the end of sentence
     ROOM = 3  # for each phrase, how many more letters its word may take
     APPENDED = 4  # in the first column
 
@@ -41,7 +41,7 @@ class Pieces(NamedTuple):
 
 
 class Table(NamedTuple):
-    """The texts come longest first. The first four fields are their Spellings, a row for each."""
+    """Required texts come longest first, then banned ones. The first four fields have a Spelling in each row."""
 
     letters: Ints
     fallback: Ints
@@ -70,13 +70,15 @@ def extend(
 ) -> tuple[Indices, Indices, Scores, Indices, Ints]:
     """The rows' candidates: each one's row, token, score, bank and state.
 
-    A row of `tokens` has the model's best, then the next token of each text, then the end of sentence. `scores` has
-    the row's total after each. `attention` may be empty.
+    A row of `tokens` has the model's best, then the next token of each required text, then the end of sentence.
+    `scores` has the row's total after each. `attention` may be empty.
     """
     width, total = states.shape[2], 0
     for cost in table.costs:
         total += cost
-    first_forced, last = tokens.shape[1] - width, tokens.shape[1] - 1
+    first_forced = last = tokens.shape[1] - 1
+    for phrase in table.phrases:
+        first_forced -= phrase != BANNED
     rows, chosen, banks = np.empty(tokens.size, np.intp), np.empty(tokens.size, np.intp), np.empty(tokens.size, np.intp)
     totals, after = np.empty(tokens.size), np.empty((tokens.size, PLANES, width), np.int32)
     fitting, count = np.empty(width, np.bool_), 0
