@@ -67,7 +67,7 @@ class Roster:
         self._workspace, self._source, self._target = workspace, source, target
         self._model, self._runtime, self._adapted = model, runtime, adapted
         self._lock = threading.Lock()
-        self._state: object = None
+        self.state: object = None
         self._served: dict[tuple[tuple[str, ...], tuple[str, ...]], Served] = {}
         # Sentences share a batch only if they share the engine.
         self._pivot: Callable[[Engine, Engine, str], Pivot] = cache(Pivot)
@@ -76,8 +76,8 @@ class Roster:
         """Notice what was trained, rolled back, forgotten or made private since the last batch."""
         state = self._workspace and (self._workspace.store.epoch(), self._workspace.trained.listing())
         with self._lock:
-            if state != self._state:
-                self._state, self._served = state, {}
+            if state != self.state:
+                self.state, self._served = state, {}
 
     def serving(self, choice: Choice) -> Served:
         is_told = choice.confidence is None

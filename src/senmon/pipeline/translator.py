@@ -8,7 +8,7 @@ from typing import Any
 
 from senmon.documents.document import Skip
 from senmon.engines.engine import Allocation, Engine, SearchOptions, TermMethod, default_threads
-from senmon.errors import LanguageError, UsageError
+from senmon.errors import LanguageError, ModelError, UsageError
 from senmon.exchange.reading import read_terms
 from senmon.glossary.conflicts import Conflict
 from senmon.glossary.matching import Glossary
@@ -115,7 +115,7 @@ class Translator:
             yield from self._translate_whole([self._segments(everything, is_document=False)])
         for batch in self._batches(requests):
             segments = self._segments(batch, is_document=False)
-            yield from self._settle(())[0].translate(segments)
+            yield from self._translate(segments)
 
     def translate_documents(self, documents: Iterable[Sequence[Request]]) -> Iterator[Translation]:
         """Translate the segments of several documents, in order. Those of one document are each other's context."""
@@ -132,7 +132,19 @@ class Translator:
             yield from translate_consistently(self._settle(())[0], documents, batches)
             return
         for batch in batches([segment for document in documents for segment in document]):
-            yield from self._settle(())[0].translate(batch)
+            yield from self._translate(batch)
+
+    def _translate(self, segments: Sequence[Segment]) -> list[Translation]:
+        pipeline, _, _, roster = self._settle(())
+        roster.refresh()
+        state = roster.state
+        try:
+            return pipeline.translate(segments)
+        except (ModelError, OSError):
+            roster.refresh()
+            if roster.state == state:
+                raise
+            return pipeline.translate(segments)  # its model was rolled back or erased under it
 
     def _batches(self, requests: Iterable[Request]) -> Iterator[list[Request]]:
         batch, characters, threads = [], 0, self._options.threads
