@@ -135,12 +135,12 @@ def _attention_links(source: Side, target: Side, tries: list[_Try]) -> Links:
     """Each piece of a word has a link of its own, so that a compound is linked to all that it stands for."""
     links = [np.zeros((2, 0), np.intp)]
     for number, (_, hypothesis) in enumerate(tries):
-        own, other = (np.arange(*side.bounds[number : number + 2]) for side in (source, target))
+        own, other = (range(*side.bounds[number : number + 2].tolist()) for side in (source, target))
         if (alignment := hypothesis.alignment) and len(own) and len(other):
-            weights = alignment.weights @ overlaps(alignment.source, [source.span(each, each) for each in own])
+            words = overlaps(alignment.source, [source.span(each, each) for each in own])
             pieces = overlaps([target.span(each, each) for each in other], alignment.target) > 0
-            linked_target, linked_source = np.nonzero(pieces @ (weights > _LINKED))
-            links.append(np.stack([own[linked_source], other[linked_target]]))
+            linked_target, linked_source = np.nonzero(pieces @ (np.dot(alignment.weights, words) > _LINKED))
+            links.append(np.stack([own.start + linked_source, other.start + linked_target]))
     return Links(*np.concatenate(links, axis=1))
 
 

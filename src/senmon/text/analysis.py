@@ -19,7 +19,7 @@ def analyse(text: str, language: str, *, lemmatise: bool = True) -> list[Word]:
     rules = rules_for(language)
     if rules.language == "ja":
         return japanese.words(text)
-    return [Word(*found.span(), *_describe(found[0], rules, lemmatise)) for found in WORD.finditer(text)]
+    return [Word(found.start(), found.end(), *_describe(found[0], rules, lemmatise)) for found in WORD.finditer(text)]
 
 
 def content_words(text: str, language: str, *, lemmatise: bool = True) -> list[str]:

@@ -95,7 +95,8 @@ class Side:
         heads = (Kind.NOUN, Kind.SUFFIX) if self.rules.capitalised_nouns or not self.rules.spaced else tuple(Kind)
         verbs = np.cumsum(self._verbs)
         cannot_begin = self.where(lambda word: word.kind is Kind.SUFFIX) | self._verbs
-        return self.where(lambda word: word.kind in heads)[last] & ~cannot_begin[first] & (verbs[first] == verbs[last])
+        can_end = self.where(lambda word: word.kind in heads)
+        return np.asarray(can_end[last] & ~cannot_begin[first] & (verbs[first] == verbs[last]))
 
 
 def _is_verb(word: Word, rules: Rules) -> bool:
