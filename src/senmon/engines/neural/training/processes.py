@@ -45,7 +45,7 @@ def accelerator() -> "Accelerator":
         else features.get("avx512_bf16") or features.get("amx_bf16")
     )
     if not has_gpu:
-        _keep_freed_memory()
+        _keep_memory_level()
         neighbours = int(os.environ.get("LOCAL_WORLD_SIZE", "1"))
         if neighbours > 1 or "OMP_NUM_THREADS" not in os.environ:  # launchers set it to 1
             torch.set_num_threads(max(default_threads() // neighbours, 1))
@@ -56,8 +56,11 @@ def accelerator() -> "Accelerator":
     )
 
 
-def _keep_freed_memory() -> None:
-    """glibc hands large blocks back to the system at once, and each step would then fault its pages in again."""
+def _keep_memory_level() -> None:
+    # Each batch has other shapes, and oneDNN would keep a kernel for the last 1,024: gigabytes, and no faster.
+    for cache in "ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY":
+        os.environ.setdefault(cache, "64")
+    # glibc hands large blocks back to the system at once, and each step would then fault its pages in again.
     if sys.platform == "linux":
         with suppress(AttributeError):  # another C library
             for setting, value in _ALLOCATOR.items():
