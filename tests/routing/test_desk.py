@@ -102,7 +102,8 @@ def test_route_notices_english_and_explains_the_draft(desk, engine, monkeypatch)
 def test_with_no_engine_for_a_draft_route_warns_once_and_translate_fails(desk, tmp_path):
     warnings, missing = [], str(tmp_path / "no-model")
     router = Desk(desk, "en", None, missing, warnings.append)
-    assert [answer.route.domain for _ in "12" for answer in router.answer([Question(Turn(FEVER))])] == [None, None]
+    routes = [answer.route for _ in range(2) for answer in router.answer([Question(Turn(FEVER))])]
+    assert [(route.domain, sorted(route.scores)) for route in routes] == [(None, ["clinic", "hotel"])] * 2
     assert len(warnings) == 1
     assert "only ja examples" in warnings[0]
     with pytest.raises(ModelError):

@@ -79,6 +79,7 @@ def test_a_report_scores_each_domain_and_draws_the_confusions(senmon, workspace,
     report = json.loads(done.stdout)
     assert report["domains"]["pumps"] == {"precision": 1, "recall": 0.5, "f": pytest.approx(2 / 3), "texts": 2}
     assert (report["labels"], report["confusion"]) == (["bees", "pumps", "none"], [[1, 0, 0], [1, 1, 0], [0, 0, 1]])
+    assert report["likeliest_macro_f"] == pytest.approx(2 / 3)
     assert "weather" in done.stderr
     assert ">pumps<" in (tmp_path / "confusion.svg").read_text(encoding="utf-8")
 

@@ -52,12 +52,12 @@ def route(
             console.print_json(answer.to_json()) if as_json else print(_line(answer))
             sys.stdout.flush()  # a program may be waiting for this answer before it sends the next line
         return
-    confusion, unknown = route_report.confusion_of(answers, str(file))
-    if unknown:
-        console.tell(f"warning: No domain is routed to as {', '.join(unknown)}, so none counts as right for those.")
-    console.print_json(confusion.to_json()) if as_json else print(route_report.table(confusion))
+    scored = route_report.Report.of(answers, str(file))
+    if scored.unknown:
+        console.tell(f"warning: Nothing is routed to {', '.join(scored.unknown)}, so none is right for those records.")
+    console.print_json(scored.to_json()) if as_json else print(scored)
     if picture:
-        route_report.draw(confusion, picture)
+        route_report.draw(scored.confusion, picture)
 
 
 def _line(answer: "Answer") -> str:

@@ -60,11 +60,10 @@ class Dispatcher:
         earlier = [text for turn in turns for text in turn.context]
         drafts |= {text: text for text in earlier if text not in drafts and is_foreign(text, self._source)}
         needed = [text for text in dict.fromkeys([*earlier, *(turn.text for turn in turns)]) if text not in drafts]
-        if (made := draft(needed, language) if needed else []) is None:
-            return None
-        drafts.update(zip(needed, made, strict=True))
+        made = draft(needed, language) if needed else None
+        drafts.update(zip(needed, made or needed, strict=True))  # without a draft, every domain is still scored
         with self._lock:
-            if revision == self._revision:
+            if made and revision == self._revision:
                 self._drafts = dict(islice(drafts.items(), max(0, len(drafts) - _REMEMBERED), None))
         return Drafted(self._workspace.routers.current(language), drafts)
 

@@ -103,7 +103,7 @@ class Desk:
     ) -> Answer:
         if drafted and next(iter(route.scores)) in drafted.router.domains:
             draft = Turn(drafted.drafts[turn.text], [drafted.drafts[each] for each in turn.context], turn.signals)
-            return Answer(route, label, draft.text, explain(drafted.router, draft))
+            return Answer(route, label, None if draft.text == turn.text else draft.text, explain(drafted.router, draft))
         return Answer(route, label, None, explain(self._workspace.routers.current(router.language), turn))
 
     def _language_of(self, turn: Turn) -> str:

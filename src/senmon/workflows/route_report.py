@@ -1,29 +1,52 @@
 """How well texts with known domains were routed: a table and a picture."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
+from dataclasses import dataclass
+from itertools import compress
 from pathlib import Path
+from typing import Any, Self
 
 import numpy as np
 
 from senmon.errors import InputError
-from senmon.routing.quality import Confusion
+from senmon.routing.quality import NONE, Confusion
 from senmon.workflows import pictures
 from senmon.workflows.route import Answer
 
 _MOST_NUMBERED = 25  # domains; beyond this, the cells are too small for their counts
 
 
-def confusion_of(answers: Iterable[Answer], name: str) -> tuple[Confusion, Collection[str]]:
-    """The confusion matrix, and the labels that name no routable domain. For their texts, none is the right answer."""
-    routes = [(answer.label, answer.route) for answer in answers if answer.label]
-    if not routes:
-        raise InputError(
-            f'{name} has no labels. A report needs .jsonl records, such as {{"source": "…", "domain": "pumps"}}.'
+@dataclass(frozen=True, slots=True)
+class Report:
+    confusion: Confusion  # an abstention is the answer none
+    likeliest_macro_f: float | None  # of the likeliest domain, on the texts that belong to one
+    unknown: list[str]  # labels that name no routable domain; for their texts, none is right
+
+    @classmethod
+    def of(cls, answers: Iterable[Answer], name: str) -> Self:
+        routes = [(answer.label, answer.route) for answer in answers if answer.label]
+        if not routes:
+            raise InputError(
+                f'{name} has no labels. A report needs .jsonl records, such as {{"source": "…", "domain": "pumps"}}.'
+            )
+        known = {domain.casefold(): domain for _, route in routes for domain in route.scores}
+        gold = [label if label in route.scores else known.get(label.casefold()) for label, route in routes]
+        likeliest = [next(iter(route.scores), None) for _, route in routes]
+        return cls(
+            Confusion.of(gold, [route.domain for _, route in routes]),
+            Confusion.of(list(filter(None, gold)), list(compress(likeliest, gold))).macro_f if any(gold) else None,
+            sorted({label for label, _ in routes if label.casefold() not in (*known, NONE)}),
         )
-    known = {domain.casefold(): domain for _, route in routes for domain in route.scores}
-    gold = [label if label in route.scores else known.get(label.casefold()) for label, route in routes]
-    unknown = {label for label, _ in routes if label.casefold() not in (*known, "none")}
-    return Confusion.of(gold, [route.domain for _, route in routes]), sorted(unknown)
+
+    def to_json(self) -> dict[str, Any]:
+        return self.confusion.to_json() | {"likeliest_macro_f": self.likeliest_macro_f}
+
+    def __str__(self) -> str:
+        if self.likeliest_macro_f is None:
+            return table(self.confusion)
+        return (
+            f"{table(self.confusion)}\nHad it always named the likeliest domain: macro F {self.likeliest_macro_f:.3f}"
+        )
 
 
 def table(confusion: Confusion) -> str:
