@@ -13,12 +13,13 @@ from senmon.text.analysis import analyse
 from senmon.text.flat import Rewrite
 from senmon.text.words import Kind
 
-_SHARE = 0.05  # of the corpus, for words; numbers get a quarter as much
+_SHARE = 0.05  # of the corpus, for words; numbers get a quarter as much, and apostrophes an eighth
 _FEWEST = 1000  # or half of a corpus that is smaller still
 _LEAST_ALIGNED, _MOST_ALIGNED = 10_000, 50_000  # pairs; words are aligned badly in fewer
 _MOST_WORDS = 4  # replaced in one sentence
 _NUMBER = re.compile(r"[0-9０-９]+")
 _FULL_WIDTH = str.maketrans(string.digits, "０１２３４５６７８９")
+_APOSTROPHE, _OTHER_APOSTROPHE = re.compile(r"\w['’]\w"), str.maketrans("'’", "’'")
 _LATIN_WORD = re.compile(r"[A-Za-z]{4,}")
 
 _Replace = Callable[[int, str], tuple[str, str]]  # from a noun's number and translation to what each side gets
@@ -40,13 +41,17 @@ def copying_lessons(examples: Sequence[Example], source: str, target: str) -> li
     def term(_: int, translation: str) -> tuple[str, str]:  # as the pipeline shows a term (Song et al. 2019)
         return translation, translation
 
+    ways: list[_Replace] = [stand_in, name, term]
     lessons: list[Example] = []
     for example, terms in zip(sample, aligned_terms([each[:2] for each in sample], source, target), strict=True):
         if len(lessons) < wanted and (nouns := [each for each in terms if _is_noun(each, example, source, target)]):
-            (replace,) = chance.choices([stand_in, name, term], [2, 1, 1])
+            (replace,) = chance.choices(ways, [2, 1, 1])
             lessons.append(_with_nouns_replaced(example, nouns, replace, chance))
     numbered = [each for each in plain if _shared_numbers(each)]
-    return lessons + [_renumbered(chance.choice(numbered), chance) for _ in range(min(wanted // 4, 2 * len(numbered)))]
+    lessons += [_renumbered(chance.choice(numbered), chance) for _ in range(min(wanted // 4, 2 * len(numbered)))]
+    # A memory that only has don't would leave a model to read don’t as something else, and lose the negation.
+    elided = [each for each in sample if _APOSTROPHE.search(each.source)][: wanted // 8]
+    return lessons + [Example(each.source.translate(_OTHER_APOSTROPHE), each.target) for each in elided]
 
 
 def _is_noun(term: AlignedTerm, example: Example, source: str, target: str) -> bool:

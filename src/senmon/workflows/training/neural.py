@@ -53,13 +53,14 @@ def train_neural(
     decoder_layers: int | None = None,
     pieces: int | None = None,
     warn: Callable[[str], None] = lambda message: None,
+    clock: Callable[[], float] = time.monotonic,
 ) -> TrainedEngine | None:
     """Train an engine on the shared domains and on `domain`, which counts for more. A killed run is resumed.
 
     Sizes that are not given follow the corpus and the time. `warn` hears of doubts about the data before the long
-    work begins. Under `accelerate launch`, all processes but the first return None.
+    work begins. `clock` counts the minutes. Under a launcher, all processes but the first return None.
     """
-    started = time.monotonic()
+    started = clock()
     given = {"width": width, "encoder_layers": encoder_layers, "decoder_layers": decoder_layers, "pieces": pieces}
     sizes = {key: value for key, value in given.items() if value is not None}
     workspace.engines.check_new_name(name)
@@ -70,7 +71,7 @@ def train_neural(
     corpus = _corpus(data, domain)
     listed = [term for each in data.pairs for term in workspace.store.terms(each, source, target)]
     glossary = Glossary(listed, source, target) if terms in ("append", "replace") else None
-    budget = Budget(max(60 * minutes - _SCORING_SECONDS, 30 * minutes))
+    budget = Budget(max(60 * minutes - _SCORING_SECONDS, 30 * minutes), clock)
     options: dict[str, Any] = {"sizes": sizes, "terms": terms, "glossary": glossary, "started": started}
     if not processes.is_first():
         work = workspace.trained.work_folder(GROUP, name)
@@ -184,6 +185,5 @@ def _scores(model: Path, dev: Sequence[Pair], source: str, target: str, scorer: 
     """Through the whole pipeline, with no memory and no glossary."""
     with progress.task("Translating the dev set"):
         results = Translator(source=source, target=target, model=model).translate_batch(Request(p.source) for p in dev)
-    shutil.rmtree(model / files.CONVERTED, ignore_errors=True)  # it is named after a path that is about to change
     scores = scorer.score([result.text for result in results], [str(pair.target) for pair in dev])
     return {key: scores[key].value for key in ("bleu", "chrf")}
