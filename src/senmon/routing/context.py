@@ -38,7 +38,8 @@ class Judged(NamedTuple):
         odds = (
             own / self.chances[-1] * np.exp(min(max(shift, -_MOST_PUSHED_OUT), _MOST_DRAWN_IN * (1 - self.substance)))
         )
-        return np.append(shifted[:-1] / domains * odds, 1) / (1 + odds)
+        chances: Chances = np.append(shifted[:-1] / domains * odds, 1) / (1 + odds)
+        return chances
 
 
 @dataclass(frozen=True, slots=True)
@@ -97,5 +98,6 @@ class Flow:
         inside = turn.chances[:-1].sum() / self.start[:-1].sum()
         if evidence[-1] > inside:
             evidence[-1] = inside * (evidence[-1] / inside) ** turn.substance
-        subject: Chances = expected * evidence
-        return subject / subject.sum()
+        subject = expected * evidence
+        heard: Chances = subject / subject.sum()
+        return heard

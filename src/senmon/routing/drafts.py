@@ -19,7 +19,8 @@ def bridged(own: Router, foreign: Router, drafts: Mapping[str, str]) -> Router:
         odds = np.append(np.zeros(len(domains)), 1)
         for places, chances in (here, own.judge(text)), (there, foreign.judge(drafts[text])):
             odds[places] = np.maximum(odds[places], chances[:-1] / chances[-1])
-        return odds / odds.sum()
+        merged: Chances = odds / odds.sum()
+        return merged
 
     flow = foreign.flow if domains == foreign.domains else Flow.usual(len(domains))
     return Router(

@@ -97,7 +97,8 @@ def weighed(clues: Numbers, weights: Weights) -> Chances:
 
     def chance(prior: float, of_clues: Numbers) -> Numbers:
         log_odds = prior + (shares * (of_clues @ clues)).sum(-1, keepdims=True)
-        return 1 / (1 + np.exp(-log_odds.clip(-20, 20)))
+        probability: Numbers = 1 / (1 + np.exp(-log_odds.clip(-20, 20)))
+        return probability
 
     prior = _NO_NEIGHBOUR if clues.shape[-1] > 1 else _NO_NEIGHBOUR_OF_ONE
     belongs = chance(DOUBT, weights.not_general) * chance(prior, weights.not_neighbour)

@@ -52,7 +52,8 @@ class LinearModel:
         places = places[places < len(self.features)]
         places = places[self.features[places] == text[: len(places)]]
         values = self.values[places].astype(np.float64)
-        return values @ self.weights[places] / max(1.0, float(values @ values) ** 0.5)
+        logits: NDArray[np.float64] = values @ self.weights[places] / max(1.0, float(values @ values) ** 0.5)
+        return logits
 
 
 def _unevenness(columns: list[NDArray[np.int32]], sizes: NDArray[np.int64], width: int) -> Floats:

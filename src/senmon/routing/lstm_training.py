@@ -6,6 +6,7 @@ and early stopping are our choices.
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from typing import cast
 
 import numpy as np
 import torch
@@ -77,7 +78,8 @@ def train_lstm(domains: Sequence[Sequence[Tokens]], held_out: Sequence[Sequence[
     with torch.random.fork_rng(devices=[]), progress.task("Training the LSTM") as advance:
         torch.manual_seed(0)
         network = Network(len(words) + END + 1, len(domains))
-        average = AveragedModel(network, multi_avg_fn=get_ema_multi_avg_fn(1 - 1 / steps))
+        running_mean = get_ema_multi_avg_fn(1 - 1 / steps)  # type: ignore[no-untyped-call]
+        average = AveragedModel(network, multi_avg_fn=running_mean)
         optimiser = torch.optim.Adam(network.parameters(), _RATE, fused=True)
         losses: list[float] = []
         while len(losses) < _MOST_ROUNDS and len(losses) - np.argmin([np.inf, *losses]) < _PATIENCE:
@@ -85,7 +87,7 @@ def train_lstm(domains: Sequence[Sequence[Tokens]], held_out: Sequence[Sequence[
                 with torch.autocast("cpu", torch.bfloat16, has_bfloat16):
                     logits = network([texts[row] for row in batch])
                 optimiser.zero_grad()
-                nn.functional.cross_entropy(logits, torch.from_numpy(gold[batch])).backward()
+                torch.autograd.backward(nn.functional.cross_entropy(logits, torch.from_numpy(gold[batch])))
                 nn.utils.clip_grad_norm_(network.parameters(), _CLIP)
                 optimiser.step()
                 average.update_parameters(network)
@@ -93,7 +95,7 @@ def train_lstm(domains: Sequence[Sequence[Tokens]], held_out: Sequence[Sequence[
             scale = best_scale(judged, dev_gold)
             losses.append(balanced_loss(scale * judged, dev_gold))
             if losses[-1] == min(losses):
-                best: LstmModel = average.module.exported(words, scale)
+                best = cast(Network, average.module).exported(words, scale)
             advance(1)
     return best
 

@@ -87,7 +87,8 @@ class Router:
         if not turn.signals:
             return chances
         shifted = chances * np.append(self.signals.ratios(turn.signals), 1)
-        return shifted / shifted.sum()
+        signalled: Chances = shifted / shifted.sum()
+        return signalled
 
     def _decide(self, chances: Chances) -> Route:
         if not self.domains:

@@ -82,7 +82,8 @@ class VocabularyModel:
 
 
 def _typicality(logs: Numbers, commonness: Numbers, uses: Numbers) -> Numbers:
-    return logs.clip(0, _MAX_RATIO) / (1 + commonness / np.minimum(_GRAMMATICAL, _INCIDENTAL * uses))
+    weighed: Numbers = logs.clip(0, _MAX_RATIO) / (1 + commonness / np.minimum(_GRAMMATICAL, _INCIDENTAL * uses))
+    return weighed
 
 
 def _narrowness(counts: Counter[str], lexicon: Lexicon) -> float:
