@@ -145,7 +145,7 @@ class Benchmark:
             budget=self._budget,
             judging_seconds=0,
         )
-        candidate = methods.run(names, material)[-1]
+        candidate = methods.run(names, material)[0]
         fingerprint = content_fingerprint(hub.locate(self._leg.model))
 
         def translator(tag: str) -> Translator:

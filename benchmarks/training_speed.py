@@ -69,11 +69,11 @@ def main():
     parser.add_argument("--domains", nargs="+", default=["medical", "customer-chat"])
     parser.add_argument("--seconds", type=float, default=20)
     arguments = parser.parse_args()
-    lora = Recipe(checks=1)
+    lora = Recipe(checks=1, passes=None)
     print("| Domain | Method | senmon | Seq2SeqTrainer | Ratio |\n|---|---|--:|--:|--:|")
     for domain in arguments.domains:
         pairs = read_rows(arguments.data / "parallel" / "en-de" / domain / "train.tsv")
-        for name, recipe in ("LoRA", lora), ("All weights", replace(lora, parts=WHOLE_MODEL, optimiser="adamw")):
+        for name, recipe in ("LoRA", lora), ("All weights", replace(lora, parts=WHOLE_MODEL)):
             rates = []
             for side in ours, theirs:
                 with tempfile.TemporaryDirectory() as folder:

@@ -19,7 +19,7 @@ from senmon.workflows.adaptation.plan import Candidate, Material
 from senmon.workflows.adaptation.scheme import Scheme
 
 _BLEND_SHARES = 0.7, 0.5, 0.85  # of the result, the most promising first
-_JUDGING = 0.25  # the share of the budget that judging blends may take, though one is always tried
+_JUDGING = 0.12  # the share of the budget that judging blends may take, though one is always tried
 _LEAST_TRAINING = 0.25  # the share of the budget that is trained for, however long the rest takes
 _TIED = frozenset({Part.EMBEDDINGS, Part.OUTPUT})
 
@@ -31,11 +31,11 @@ def candidates(scheme: Scheme, label: str, material: Material) -> list[Candidate
     record = _train(scheme, material, judging)
     tag = material.domain if scheme.tags else GENERAL
     return [
-        *(Candidate(folder, f"{label} (unmixed)" if shares else label, record, tag) for folder in plain),
         *(
             Candidate(_blended(scheme, material, share), f"{label} ({share:.0%})" if plain else label, record, tag)
             for share in shares
         ),
+        *(Candidate(folder, f"{label} (unmixed)" if shares else label, record, tag) for folder in plain),
     ]
 
 

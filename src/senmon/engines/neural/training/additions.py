@@ -32,16 +32,7 @@ def additions(network: Network, start: Adapter, shape: Adapter, recipe: Recipe) 
     return added
 
 
-def rate_factor(name: str, network: Network) -> float:
-    """Adam moves every weight by about the learning rate, which must therefore follow the weight's scale."""
-    if name in ("tokens", "segments"):
-        return float(_embeddings(network).std()) * 4
-    if name == "output_bias":
-        return 20
-    return 2 if name.endswith(".up") and "bottleneck" not in name else 1  # LoRA's alpha over its rank
-
-
-def _embeddings(network: Network) -> Tensor:
+def sample_embeddings(network: Network) -> Tensor:
     size = network.stacks["encoder"].embed_tokens.num_embeddings
     tokens = torch.arange(0, size, max(size // _SAMPLED_TOKENS, 1), device=network.device)
     return network.embed(tokens).detach().float()
@@ -60,7 +51,7 @@ def _fresh(network: Network, shape: Adapter, recipe: Recipe) -> Iterator[tuple[s
     if Part.BIAS in recipe.parts:
         yield "output_bias", torch.zeros(network.vocabulary.size)
     if shape.tags or shape.terms == "leca":
-        yield "tokens", _embeddings(network).mean(dim=0).repeat(1 + len(shape.tags), 1)
+        yield "tokens", sample_embeddings(network).mean(dim=0).repeat(1 + len(shape.tags), 1)
     if recipe.terms:
         if not getattr(network.model.config, "share_encoder_decoder_embeddings", True):
             raise TrainingError(

@@ -6,11 +6,12 @@ from collections.abc import Mapping
 import torch
 from torch import Tensor, nn
 
-from senmon.engines.neural.training.additions import rate_factor
+from senmon.engines.neural.training.additions import sample_embeddings
 from senmon.engines.neural.training.recipe import Recipe
 from senmon.engines.neural.training.student import Student
 
 _BETAS = 0.9, 0.98
+_T5_SPREAD, _T5_RATE = 0.6, 4e-4  # of t5-small's matrices, and the rate that suits continued training of them
 _MOMENTUM = 0.9
 _NEWTON_SCHULZ = 3.4445, -4.7750, 2.0315  # the published quintic, which takes every singular value close to 1
 _ITERATIONS = 5
@@ -22,16 +23,12 @@ class Optimiser:
         self._recipe, self._dtype, self._weights = recipe, dtype, student.trained()
         names = {weight: name for name, weight in student.added.items()}
         layers = {linear.weight for linear in student.network.products.values()}
-        own = set(student.network.parameters())
-        self._rates = {
-            weight: recipe.model_rate if weight in own else recipe.adapter_rate for weight in self._weights.values()
-        }
+        self._rates = _peak_rates(student, recipe)
         adam: dict[tuple[float, float], list[nn.Parameter]] = defaultdict(list)
         self._matrices: dict[tuple[int, ...], list[nn.Parameter]] = defaultdict(list)  # by shape, to go in one batch
         for weight in self._rates:
-            self._rates[weight] *= rate_factor(names[weight], student.network) if weight in names else 1
             is_matrix = weight in layers or names.get(weight, "").endswith((".up", ".down"))
-            if is_matrix and recipe.optimiser == "muon":
+            if is_matrix and (weight in names or recipe.optimiser == "muon"):
                 self._matrices[tuple(sorted(weight.shape))].append(weight)
             else:
                 adam[self._rates[weight], recipe.weight_decay * is_matrix].append(weight)
@@ -75,6 +72,29 @@ class Optimiser:
             if self._recipe.weight_decay:
                 weight.mul_(1 - rate * self._recipe.weight_decay)
             _wide(weight).add_(update, alpha=-rate * _ADAM_SIZE * max(weight.shape) ** 0.5)
+
+
+def _peak_rates(student: Student, recipe: Recipe) -> dict[nn.Parameter, float]:
+    """Both optimisers move a weight by about the rate, whatever its size, and T5's are ten times Marian's."""
+    network = student.network
+    spreads = [float(linear.weight.detach()[:64].float().std()) for linear in network.products.values()]
+    size, embedding = sum(spreads) / len(spreads) / _T5_SPREAD, float(sample_embeddings(network).std())
+
+    def factor(name: str) -> float:
+        if name in ("tokens", "segments"):
+            return 2 * embedding
+        if name.endswith((".bottleneck.up", ".bottleneck.up_bias")):  # they add to states as large as the embeddings
+            return embedding / 4
+        if name.endswith(".up"):
+            return 2 * size  # LoRA's alpha is twice its rank
+        return {"output_bias": 4, "gate": 0.4}.get(name, 1)
+
+    rates = dict.fromkeys(student.trained().values(), recipe.adapter_rate)
+    own = _T5_RATE * size if recipe.model_rate is None else recipe.model_rate
+    rates |= {weight: own for weight in network.parameters() if weight.requires_grad}
+    return rates | {
+        weight: recipe.adapter_rate * factor(name) for name, weight in student.added.items() if weight in rates
+    }
 
 
 def _wide(matrix: Tensor) -> Tensor:

@@ -44,14 +44,14 @@ class Corpus:
 @dataclass(frozen=True, slots=True)
 class Recipe:
     parts: frozenset[Part] = frozenset({Part.LORA})
-    model_rate: float = 1e-4  # the highest learning rate of the model's own weights
-    adapter_rate: float = 2e-3  # and of added ones
-    optimiser: Literal["adamw", "muon"] = "adamw"
+    model_rate: float | None = None  # the highest learning rate of the model's own weights; None follows their size
+    adapter_rate: float = 5e-3  # and of added ones
+    optimiser: Literal["adamw", "muon"] = "adamw"  # for the model's own matrices; added ones always get Muon
     warm_up: float = 0.05  # the share of the run over which the rates rise; they then fall to zero
     weight_decay: float = 0.0
     batch_tokens: int = 512  # of the targets
-    dropout: float = 0.0
-    label_smoothing: float = 0.1
+    dropout: float = 0.1  # on the output of each sublayer
+    label_smoothing: float = 0.0
     rank: int = 16  # of LoRA, whose alpha is twice that
     lora_products: tuple[str, ...] = ()  # all of them if empty
     regularisation: float = 0.0  # alpha of Khayrallah et al. (2018)
@@ -60,9 +60,12 @@ class Recipe:
     terms: TermInput | None = None
     pointer: bool = True  # whether LeCA has its pointer network
     most_terms: int = 4  # that LeCA draws for a sentence
-    passes: float | None = None  # over the domain's pairs, after which the run ends even if time is left
-    checks: int = 8  # of the dev loss in a whole run; the best weights are the result
-    patience: int = 3  # checks without a gain, after which the run ends
+    passes: float | None = 5  # over the domain's pairs, after which the run ends even if time is left
+    checks: int = 8  # of the dev loss in a whole run
+    # BLEU goes on rising for a while after the dev loss has turned, so a check fails only if the loss is this share
+    # above its lowest. The result is the weights at the last check that passed.
+    tolerance: float = 0.1
+    patience: int = 3  # failed checks in a row, after which the run ends
     seed: int = 1
 
 

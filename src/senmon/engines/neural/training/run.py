@@ -113,15 +113,17 @@ class Run:
         loss, losses, cursor = self._dev_loss(), self._record.dev_losses, self._state.cursor
         if not loss < 2 * losses[0] + 2:
             raise _diverged(f"the dev loss went from {losses[0]:.2f} to {loss:.2f}")
-        if loss < min(losses[1:], default=math.inf):
-            self._best = {name: weight.detach().clone() for name, weight in self._weights.items()}
         if self._recipe.rising_share and loss > (1 - _STALL) * min(losses):
             cursor.next_share = min(cursor.share + _SHARE_STEP, 1)
         losses.append(loss)
+        if self._passes(loss):
+            self._best = {name: weight.detach().clone() for name, weight in self._weights.items()}
+
+    def _passes(self, loss: float) -> bool:
+        return loss <= (1 + self._recipe.tolerance) * min(self._record.dev_losses[1:])
 
     def _has_stalled(self) -> bool:
-        losses = self._record.dev_losses[1:]
-        return len(losses) - 1 - losses.index(min(losses)) >= self._recipe.patience
+        return not any(map(self._passes, self._record.dev_losses[1:][-self._recipe.patience :]))
 
     def _dev_loss(self) -> float:
         with self._accelerator.autocast():

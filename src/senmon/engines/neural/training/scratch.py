@@ -82,6 +82,8 @@ def recipe_for(examples: Sequence[Example], size: Size, core_seconds: float, ter
         optimiser="muon",
         model_rate=_RATE_TIMES_WIDTH / max(size.width, 128),
         weight_decay=0.1,
+        label_smoothing=0.1,
+        tolerance=0.03,
         batch_tokens=int(np.clip(batch, 500, 25_000)),
         dropout=0.0 if passes < 10 else 0.1 if passes < 30 else 0.2,
         terms=terms,
