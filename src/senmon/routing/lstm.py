@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 from numba import njit
@@ -42,12 +43,14 @@ class Lstm:
     def __init__(self, model: LstmModel, language: str) -> None:
         self._model, self._language = model, language
         self._numbers = {word: number for number, word in enumerate(unpacked(model.words), END + 1)}
+        # A word's part of the gates is the same wherever it stands.
+        self._gates = lru_cache(4096)(lambda number: model.embeddings[number] @ model.input_weights + model.gate_bias)
 
     def logits(self, text: str) -> Numbers:
         """For a normalised text."""
         model = self._model
         numbers = [*(self._numbers.get(token, UNKNOWN) for token in tokens(text, self._language)), END]
-        state = _last_state(model.embeddings[numbers] @ model.input_weights + model.gate_bias, model.state_weights)
+        state = _last_state(np.array(list(map(self._gates, numbers))), model.state_weights)
         return (state @ model.output_weights + model.output_bias).astype(np.float64)
 
 
