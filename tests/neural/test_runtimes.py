@@ -133,6 +133,7 @@ PROCESSORS = {
 EXTREME_PRODUCT = """
 import numpy as np
 from senmon.engines.neural.int8.conversion import evenly
+from senmon.engines.neural.int8.low_rank import END, as_terms, multiply_adapted
 from senmon.engines.neural.int8.products import multiply
 
 random = np.random.default_rng(0)
@@ -141,6 +142,12 @@ for rows in range(1, 12):
     out = np.zeros((12, 128), np.float32)
     multiply(rows, x, evenly("", weights, np.zeros(128, np.float32)), out)
     assert np.allclose(out[:rows], x[:rows] @ weights.T, atol=1e-3), rows
+
+# Every rank is alike, so that the narrow values are all the largest too.
+down, up, linear = np.ones((16, 256), np.float32), weights[:, :16], evenly("", weights, np.zeros(128, np.float32))
+update = np.hstack([field.ravel().view(np.uint8) for field in (*as_terms(down, up, 0, linear), END)])
+multiply_adapted(11, x, linear, np.full(11, update.ctypes.data), out)
+assert np.allclose(out[:11], x[:11] @ (weights + up @ down).T, atol=1e-2)
 """
 # Only the kinds whose instructions this machine has can be run on it.
 RUNNABLE = [

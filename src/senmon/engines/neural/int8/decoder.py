@@ -55,7 +55,7 @@ def _embedded(stack: Stack, tokens: Indices, positions: Ints | Indices) -> Float
 
 def _embedded_source(stack: Stack, source: Input, fitted: Fitted | None) -> Floats:
     tokens = np.array(source.tokens)
-    embedded = stack.embedding[tokens]
+    embedded: Floats = stack.embedding[tokens]
     if fitted and fitted.tokens is not None:
         embedded[tokens < 0, : fitted.tokens.shape[1]] = fitted.tokens[~tokens[tokens < 0]]
     if fitted and fitted.segments is not None:

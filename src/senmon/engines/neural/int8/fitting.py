@@ -75,7 +75,7 @@ class _Fitting:
         return Fitted(addresses, block, tokens, segments, None if gate is None else gate[:width])
 
     def _update(self, name: str, stack: Stack, layer: Layer, field: str) -> Fields:
-        product, width, fields = getattr(layer, field), self._model.width, []
+        product, width, fields = getattr(layer, field), self._model.width, list[NDArray[Any]]()
         inputs = stack.hidden if field == "down" else stack.inner if field.endswith("attended") else width
         into_heads = "query" in field or "key" in field
         outputs = stack.hidden if field == "up" else stack.inner if into_heads else width

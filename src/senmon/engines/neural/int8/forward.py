@@ -39,7 +39,7 @@ def by_layer(addresses: Indices) -> list[Added]:
     """From [layers, LAYER_PARTS, rows]."""
     return [
         Added(*[layer[part] if used else None for part, used in enumerate(parts)])
-        for layer, parts in zip(addresses, addresses.any(axis=2).tolist(), strict=True)
+        for layer, parts in zip(addresses, np.count_nonzero(addresses, axis=2).tolist(), strict=True)
     ]
 
 

@@ -58,7 +58,7 @@ def point(
 
 
 @inline
-def _mixed(score: float, log_gate: float, copied: float) -> float:
+def _mixed(score: float, log_gate: float, copied: np.float32) -> float:
     gated = np.float32(score) + log_gate
     return float(np.logaddexp(gated, np.log(copied)) if copied else gated)
 
@@ -82,7 +82,7 @@ def offer_copies(
         for token in copies.tokens[row]:
             if copied[token]:
                 score = exact_logit(states, biases, row, output, token, token) - totals[row]
-                insert(np.float32(_mixed(score, log_gate, copied[token])), token, scores[row], tokens[row])
+                insert(_mixed(score, log_gate, copied[token]), token, scores[row], tokens[row])
                 copied[token] = 0
 
 
