@@ -59,7 +59,8 @@ class Benchmark:
         self._leg = catalogue.leg_for(arguments.model, "en", "de")
         self._budget = Budget(60 * arguments.minutes, time.process_time)
         self._results = self._folder / "results.jsonl"
-        self._tests = {name: self._rows(name, "test")[: arguments.test_rows] for name in (self._domain, NEWS)}
+        sizes = {self._domain: arguments.test_rows, NEWS: arguments.news_rows}
+        self._tests = {name: self._rows(name, "test")[:size] for name, size in sizes.items()}
         self._scorer = Scorer("de")
         self._folder.mkdir(parents=True, exist_ok=True)
         for result in self._finished().values():
@@ -85,7 +86,7 @@ class Benchmark:
 
     def table(self) -> None:
         results = self._finished()
-        baselines = [name for name in (GENERAL_ONLY, methods.DEFAULT) if name in results]
+        baselines = [name for name in (GENERAL_ONLY, "lora") if name in results]
         titles = ["Method", f"BLEU, {self._domain}", *(f"Against {name}" for name in baselines), "BLEU, news"]
         print(f"| {' | '.join(titles)} | Budget, minutes | Training, s | Target tokens |")
         print("|---" + "|--:" * (len(titles) + 2) + "|")
@@ -235,11 +236,12 @@ def main() -> None:
     parser.add_argument("--data", type=Path, required=True)
     parser.add_argument("--folder", type=Path, required=True, help="for the models and results of one table")
     parser.add_argument("--minutes", type=float, default=5, help="of CPU time for each row")
-    parser.add_argument("--domain", default="medical")
+    parser.add_argument("--domain", default="customer-chat")
     parser.add_argument("--model", default="google-t5/t5-small")
     parser.add_argument("--reverse", help="a German to English model; without it, one is trained")
     parser.add_argument("--reverse-minutes", type=float, help="for that training, if not --minutes")
-    parser.add_argument("--test-rows", type=int, default=500, help="the first of each test set")
+    parser.add_argument("--test-rows", type=int, default=1000, help="the first of the domain's test set")
+    parser.add_argument("--news-rows", type=int, default=300)
     parser.add_argument("--table", action="store_true", help="only print the table of the finished rows")
     arguments = parser.parse_args()
     os.environ["OMP_NUM_THREADS"] = "1"  # PyTorch is not imported yet, and its idle threads would spend the budget

@@ -45,7 +45,7 @@ def run(workspace, tmp_path):
     )
 
     def run(domain="pumps", **options):
-        options = {"minutes": 1, "method": "lora,rate:0.01", "general": general, "clock": ticking} | options
+        options = {"minutes": 1, "method": "lora,rate:0.03,passes:40", "general": general, "clock": ticking} | options
         return adapt(workspace, domain, **options)
 
     return run
@@ -186,11 +186,11 @@ def test_a_full_disk_is_an_error_that_leaves_nothing_behind(workspace, run, monk
 
 def test_a_diverging_loss_is_an_error_that_leaves_nothing_behind(workspace, run):
     with pytest.raises(TrainingError, match="diverged"):
-        run(method="continued,rate:0.99")
+        run(method="continued,rate:0.99,passes:40", minutes=3)
     assert not files_of(workspace)
 
 
-@pytest.mark.parametrize("method", ["lora,leca,rate:0.01", "continued,rate:0.005"])
+@pytest.mark.parametrize("method", ["lora,leca,rate:0.03,passes:40", "continued,rate:0.005,passes:40"])
 def test_a_domain_starts_from_common_and_is_erased_with_any_domain_that_common_pooled(workspace, run, method):
     workspace.add("leases", {"Pay the rent.": "Miete zahlen."})
     pooled = run("common", method=method)

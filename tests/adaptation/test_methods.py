@@ -76,7 +76,7 @@ def corpus(text, material):
 
 
 def test_lora_is_trained_unless_a_method_names_other_weights():
-    assert parse(None) == parse(" ") == ("lora",)
+    assert parse(None) == parse(" ") == ("lora", "averaging")
     assert scheme_of(parse("mixed,regularised")).recipe.parts == {Part.LORA}
     assert scheme_of(parse("continued,mixed")).recipe.parts == WHOLE_MODEL
     assert scheme_of(parse("freeze:encoder,speaker")).recipe.parts == WHOLE_MODEL - {Part.ENCODER} | {Part.BIAS}
@@ -88,7 +88,7 @@ def test_values_reach_the_recipe():
     assert scheme_of(parse("rate:5e-5,continued")).recipe.model_rate == 5e-5
 
 
-@given(st.lists(st.sampled_from(sorted(METHODS.keys() - {"rate", "style"})), max_size=4))
+@given(st.lists(st.sampled_from(sorted(METHODS.keys() - {"passes", "rate", "style"})), max_size=4))
 def test_any_methods_combine_in_any_order_or_are_refused(names):
     def outcome(names):
         try:
@@ -254,22 +254,26 @@ def test_an_averaged_adapter_has_that_share_of_the_change(model, tmp_path):
 @pytest.mark.parametrize("write", [tiny_t5, tiny_marian])
 def test_an_averaged_model_lies_between_the_original_and_the_trained_one(material, tmp_path, write):
     original = write(tmp_path / "original")
-    trained, mixed, *_ = run(parse("continued,averaging"), replace(material, leg=Leg(str(original), "en", "de")))
-    before, after, between = map(read_tensors, (original, trained.folder, mixed.folder))
+    (mixed,) = run(parse("continued,averaging:0.7"), replace(material, leg=Leg(str(original), "en", "de")))
+    before, after, between = map(read_tensors, (original, material.work / "trained", mixed.folder))
     assert any(not np.array_equal(before[name], after[name]) for name in before)
     for name in before:
         assert np.allclose(between[name], 0.3 * before[name] + 0.7 * after[name], atol=1e-6)
 
 
-def test_fewer_blends_are_offered_when_judging_them_is_dear(material):
+def test_as_many_blends_are_offered_as_can_be_judged_in_the_time_left(material):
     def shares(text, seconds):
-        return [
-            Adapter.load(each.folder).share for each in run(parse(text), replace(material, judging_seconds=seconds))
-        ]
+        found = run(parse(text), replace(material, budget=ticking(60), judging_seconds=seconds))
+        return [Adapter.load(each.folder).share for each in found]
 
-    assert shares("interpolation", 0) == [1, 0.7, 0.5, 0.85]
-    assert shares("interpolation", 10) == [1, 0.7]
+    assert shares("interpolation", 0) == [0.7, 0.85, 0.5, 1]
+    assert shares("interpolation", 60) == [0.7]
     assert shares("interpolation:0.4", 0) == [0.4]
+
+
+@pytest.mark.parametrize(("passes", "share"), [(1, "(100%)"), (5, "(70%)")])
+def test_averaging_takes_back_more_of_a_longer_run(material, passes, share):
+    assert run(parse(f"averaging,passes:{passes}"), replace(material, budget=ticking(60)))[0].label.endswith(share)
 
 
 @pytest.mark.parametrize("part", ["embeddings", "output"])
@@ -287,10 +291,14 @@ def test_an_adapter_that_reads_terms_still_does_after_further_training(material,
 
 @pytest.mark.parametrize(
     "text",
-    [*sorted(METHODS.keys() - {"rate", "style"}), "style:chat", "adapters,mixed,regularised,back-translation,leca"],
+    [
+        *sorted(METHODS.keys() - {"passes", "rate", "style"}),
+        "style:chat",
+        "adapters,mixed,regularised,back-translation,leca",
+    ],
 )
 def test_every_method_trains_a_model_that_translates(material, text):
-    candidate = run(parse(text), material)[-1]
+    candidate = run(parse(text), material)[0]
     losses = candidate.record.dev_losses
     assert min(losses[1:]) < losses[0]
     is_whole = scheme_of(parse(text)).trains_whole_model

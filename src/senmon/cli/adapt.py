@@ -33,7 +33,7 @@ def adapt(
     source: options.Source = None,
     target: options.Target = None,
     method: Annotated[
-        str | None, typer.Option(metavar="M,…", help="How to train; see --list-methods.  [default: lora]")
+        str | None, typer.Option(metavar="M,…", help="How to train; see --list-methods.  [default: lora,averaging]")
     ] = None,
     minutes: Annotated[float, typer.Option(metavar="N", help="For the whole command, evaluation included.")] = 10,
     model: translator_options.Model = None,

@@ -18,28 +18,29 @@ from senmon.workflows.adaptation.corpus import corpus_for
 from senmon.workflows.adaptation.plan import Candidate, Material
 from senmon.workflows.adaptation.scheme import Scheme
 
-_BLEND_SHARES = 0.7, 0.5, 0.85  # of the result, the most promising first
-_JUDGING = 0.12  # the share of the budget that judging blends may take, though one is always tried
+_BLEND_SHARES = 1.0, 0.85, 0.7, 0.5  # of the result
+_USUAL_SHARE = 0.7
+_OVERFITTING = 0.06  # the share that averaging best takes back for each pass over the pairs
 _LEAST_TRAINING = 0.25  # the share of the budget that is trained for, however long the rest takes
 _TIED = frozenset({Part.EMBEDDINGS, Part.OUTPUT})
 
 
 def candidates(scheme: Scheme, label: str, material: Material) -> list[Candidate]:
-    shares = _blend_shares(scheme, material)
-    plain = [] if scheme.blend_share else [material.work / "trained"]
-    judging = (len(plain) + len(shares) - 1) * material.judging_seconds
-    record = _train(scheme, material, judging)
+    """The most promising first."""
+    record, spare = _train(scheme, material)
     tag = material.domain if scheme.tags else GENERAL
+    if not scheme.blend or scheme.blend_share:
+        return [Candidate(_blended(scheme, material, scheme.blend_share or 1), label, record, tag)]
+    guess = max(1 - _OVERFITTING * record.passes, _USUAL_SHARE) if scheme.blend == "averaged" else _USUAL_SHARE
+    affordable = 1 + int(spare / max(material.judging_seconds, 1e-3))
     return [
-        *(
-            Candidate(_blended(scheme, material, share), f"{label} ({share:.0%})" if plain else label, record, tag)
-            for share in shares
-        ),
-        *(Candidate(folder, f"{label} (unmixed)" if shares else label, record, tag) for folder in plain),
+        Candidate(_blended(scheme, material, share), f"{label} ({share:.0%})", record, tag)
+        for share in sorted(_BLEND_SHARES, key=lambda share: abs(share - guess))[:affordable]
     ]
 
 
-def _train(scheme: Scheme, material: Material, judging: float) -> Record:
+def _train(scheme: Scheme, material: Material) -> tuple[Record, float]:
+    """How it went, and the seconds of the budget that it left."""
     from senmon.engines.neural.training.loop import train
 
     budget, work, output = material.budget, material.work, material.work / "trained"
@@ -47,12 +48,14 @@ def _train(scheme: Scheme, material: Material, judging: float) -> Record:
     corpus = corpus_for(scheme, material, recipe.terms)
     # The first sitting's time counts, since a later one finds the slowest part done.
     preparing = _noted(work / "prepared.json", budget.clock() - began)
+    seconds = max(budget.seconds - preparing, budget.seconds * _LEAST_TRAINING)
     if (finished := work / "record.json").exists():
-        return Record(**json.loads(finished.read_bytes()) | {"resumed": True})
-    seconds = max(budget.seconds - preparing - judging, budget.seconds * _LEAST_TRAINING)
-    output.mkdir(exist_ok=True)
-    record = train(material.leg, corpus, recipe, replace(budget, seconds=seconds), work, output, material.start)
-    return Record(**_noted(finished, asdict(record)))
+        record = Record(**json.loads(finished.read_bytes()) | {"resumed": True})
+    else:
+        output.mkdir(exist_ok=True)
+        own = train(material.leg, corpus, recipe, replace(budget, seconds=seconds), work, output, material.start)
+        record = Record(**_noted(finished, asdict(own)))
+    return record, max(seconds - record.seconds, 0)
 
 
 def _recipe(scheme: Scheme, material: Material) -> Recipe:
@@ -75,16 +78,9 @@ def keeping_terms(recipe: Recipe, leg: Leg, start: Path | None) -> Recipe:
     return recipe
 
 
-def _blend_shares(scheme: Scheme, material: Material) -> tuple[float, ...]:
-    if not scheme.blend:
-        return ()
-    if scheme.blend_share:
-        return (scheme.blend_share,)
-    affordable = int(_JUDGING * material.budget.seconds / max(material.judging_seconds, 1e-3))
-    return _BLEND_SHARES[: max(affordable, 1)]
-
-
 def _blended(scheme: Scheme, material: Material, share: float) -> Path:
+    if share == 1:
+        return material.work / "trained"
     folder = material.work / f"{scheme.blend}-{share}"
     if is_first() and not folder.exists():
         with atomic_folder(folder) as draft:

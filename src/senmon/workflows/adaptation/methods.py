@@ -14,7 +14,7 @@ from senmon.workflows.adaptation.scheme import Scheme
 if TYPE_CHECKING:
     from senmon.workflows.adaptation.plan import Candidate, Material
 
-DEFAULT = "lora"
+DEFAULT = "lora", "averaging"
 
 
 @dataclass(frozen=True, slots=True)
@@ -88,7 +88,7 @@ _BLEND = "how the result is mixed with the original"
 
 @_method("lora", value=_number("RANK", 0, 257, int))
 def _(scheme: Scheme, rank: int | None = None) -> None:
-    """Low-rank additions to the model's matrices (Hu et al. 2021). The default."""
+    """Low-rank additions to the model's matrices (Hu et al. 2021). With averaging, the default."""
     scheme.parts.add(Part.LORA)
     scheme.settings |= {"rank": rank} if rank else {}
 
@@ -240,6 +240,12 @@ def _(scheme: Scheme, rate: float) -> None:
     scheme.rate = rate
 
 
+@_method("passes", value=_number("PASSES", 0, math.inf, needed=True))
+def _(scheme: Scheme, passes: float) -> None:
+    """How often the domain's pairs are read at most, if not five times."""
+    scheme.settings["passes"] = passes
+
+
 def parse(text: str | None) -> tuple[str, ...]:
     """The methods in `NAME[:VALUE],…`, checked, each in one spelling and all in one order."""
     chosen: dict[str, str] = {}
@@ -248,7 +254,7 @@ def parse(text: str | None) -> tuple[str, ...]:
         name = _known(written)
         if chosen.setdefault(name, name + colon + value) != name + colon + value:
             raise UsageError(f"The method {name} is given twice, with different values. Keep one.")
-    names = tuple(chosen[name] for name in METHODS if name in chosen) or (DEFAULT,)
+    names = tuple(chosen[name] for name in METHODS if name in chosen) or DEFAULT
     scheme_of(names)
     return names
 

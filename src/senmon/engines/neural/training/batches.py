@@ -21,7 +21,7 @@ from senmon.errors import TrainingError
 _POOL_BATCHES = 128  # sentences are sorted by length within about this many batches
 _JITTER = 0.08  # of a length, so that a small corpus makes other batches in each pass
 _SOURCE_ROOM = 2  # a batch's sources may have this many times the tokens that its targets may
-_DEV_TOKENS, _DEV_BATCHES = 6000, 10  # the dev loss is taken on the larger of these amounts
+_DEV_TOKENS, _DEV_BATCHES = 4000, 5  # the dev loss is taken on the larger of these amounts
 
 
 class Row(NamedTuple):

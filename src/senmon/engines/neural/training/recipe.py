@@ -61,7 +61,7 @@ class Recipe:
     pointer: bool = True  # whether LeCA has its pointer network
     most_terms: int = 4  # that LeCA draws for a sentence
     passes: float | None = 5  # over the domain's pairs, after which the run ends even if time is left
-    checks: int = 8  # of the dev loss in a whole run
+    checks: int = 8  # of the dev loss in a whole run, if the time allows
     # BLEU goes on rising for a while after the dev loss has turned, so a check fails only if the loss is this share
     # above its lowest. The result is the weights at the last check that passed.
     tolerance: float = 0.1

@@ -18,6 +18,7 @@ from senmon.engines.neural.training.student import Student
 from senmon.errors import TrainingError
 
 _CLASSIFIER_STEPS, _CLASSIFIER_SHARE = 30, 0.05  # for which cost weighting trains its classifier alone, at most
+_CHECKING = 0.05  # the share of the time that checks may take, unless they steer the run
 _SHARE_STEP = 0.1
 _STALL = 0.01  # a check that lowers the dev loss by less than this share raises the domain's share
 _SNAPSHOTS, _SNAPSHOT_SECONDS, _SNAPSHOT_COST = 20, 30, 0.03  # at least as many, as often, and at most this costly
@@ -73,9 +74,11 @@ class Run:
         stream, done = self._batches.after(self._state.cursor), self._done(budget)
         interval = min(budget.seconds / _SNAPSHOTS, _SNAPSHOT_SECONDS)
         next_snapshot = record.seconds + interval
+        affordable = math.inf if recipe.rising_share else _CHECKING * budget.seconds / (record.seconds_to_check or 1e-3)
+        checks = max(int(min(recipe.checks, affordable)), 1)
         while done < 1 or not self._best:
             done = self._step(list(islice(stream, self._accelerator.num_processes)), budget, origin)
-            if done * recipe.checks >= len(record.dev_losses) or done >= 1:
+            if done * checks >= len(record.dev_losses) or done >= 1:
                 self._check()
                 record.seconds = self._agreed(budget.clock() - origin)
                 if self._has_stalled():

@@ -85,7 +85,7 @@ def recipe_for(examples: Sequence[Example], size: Size, core_seconds: float, ter
         label_smoothing=0.1,
         tolerance=0.03,
         batch_tokens=int(np.clip(batch, 500, 25_000)),
-        dropout=0.0 if passes < 10 else 0.1 if passes < 30 else 0.2,
+        dropout=float(np.clip(0.01 * (round(passes) - 3), 0, 0.2)),
         terms=terms,
         passes=60,
         patience=4,
