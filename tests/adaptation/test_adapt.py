@@ -3,18 +3,23 @@
 import errno
 import json
 import random
+import re
 import shutil
 from itertools import count, permutations
 from string import ascii_uppercase
 from types import SimpleNamespace
 
 import pytest
-from tiny_models import tiny_marian
+from tiny_models import random_adapter, tiny_marian
 
 from senmon import Translator, Workspace, adapt, roll_back
+from senmon.engines.neural.identity import content_fingerprint
 from senmon.errors import LanguageError, TrainingError, UsageError, WorkspaceError
 from senmon.workflows.adaptation import methods
+from senmon.workflows.adaptation.holding_out import held_out
+from senmon.workflows.adaptation.library import Library
 from senmon.workflows.testsets import hold_out
+from senmon.workspace.adaptations import Adaptation
 
 pytestmark = pytest.mark.usefixtures("private_cache")
 
@@ -170,7 +175,17 @@ def test_too_little_data_is_an_error_before_any_work(workspace, run):
     assert not files_of(workspace)
 
 
-def test_a_full_disk_is_an_error_that_leaves_nothing_behind(workspace, run, monkeypatch):
+@pytest.fixture
+def earlier(workspace, tmp_path):
+    """The files of an active adaptation, which changes nothing."""
+    base = workspace.path / "base"
+    random_adapter(base, "output_bias", strength=0).save(folder := tmp_path / "earlier")
+    place = folder, frozenset(), "pumps", "en", "de", "speaker", "./base", content_fingerprint(base)
+    workspace.adaptations.activate(Adaptation(*place, scores={"dev": ""}))
+    return {path: path.read_bytes() for path in files_of(workspace)}
+
+
+def test_a_full_disk_is_an_error_that_changes_nothing(workspace, run, earlier, monkeypatch):
     def fill(names, material):
         (material.work / "half").write_text("written")
         raise OSError(errno.ENOSPC, "No space left on device", str(material.work / "half"))
@@ -181,13 +196,27 @@ def test_a_full_disk_is_an_error_that_leaves_nothing_behind(workspace, run, monk
     monkeypatch.setattr(shutil, "disk_usage", lambda path: SimpleNamespace(free=1000))
     with pytest.raises(TrainingError, match="MB free"):
         run()
-    assert not files_of(workspace)
+    assert {path: path.read_bytes() for path in files_of(workspace)} == earlier
 
 
-def test_a_diverging_loss_is_an_error_that_leaves_nothing_behind(workspace, run):
+def test_a_diverging_loss_is_an_error_that_changes_nothing(workspace, run, earlier):
     with pytest.raises(TrainingError, match="diverged"):
         run(method="continued,rate:0.99,passes:40", minutes=3)
-    assert not files_of(workspace)
+    assert {path: path.read_bytes() for path in files_of(workspace)} == earlier
+
+
+def test_the_command_shows_the_scores_before_and_after(workspace, senmon):
+    shown = senmon("-w", "acme", "adapt", "pumps", "--minutes", 0.05).stdout
+    for row in "pumps", "General text", "General text, as pumps":
+        assert re.search(rf"(?m)^{row} +\d+ +BLEU( +\d+\.\d\d){{2}} +[+-]\d", shown), shown
+    assert ("Activated" in shown) == bool(active(workspace))
+
+
+def test_only_the_pairs_that_common_is_judged_on_count_as_held_out(workspace):
+    for name in "north", "south":
+        workspace.add(name, [(f"Open {name} gate {number}.", f"Tor {name} {number} öffnen.") for number in range(2000)])
+    held = held_out(Library(workspace, "common", "en", "de"), [], frozenset(), None, None)
+    assert {row.target for row in workspace.store.rows_by_id(held.dev_ids)} == {item.reference for item in held.dev}
 
 
 @pytest.mark.parametrize("method", ["lora,leca,rate:0.03,passes:40", "continued,rate:0.005,passes:40"])

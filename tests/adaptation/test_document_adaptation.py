@@ -73,7 +73,7 @@ def test_a_private_domain_adapts_only_the_segments_that_name_it(translator, trai
 
 def test_a_document_like_nothing_stored_is_translated_with_a_warning(translator, trained_on):
     (result,) = translator.translate_documents([[Request("Good morning")]])
-    assert "adaptation-skipped" in [warning.code for warning in result.warnings]
+    assert "document-not-adapted" in [warning.code for warning in result.warnings]
     assert not trained_on
 
 

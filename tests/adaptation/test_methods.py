@@ -2,6 +2,8 @@
 
 from dataclasses import replace
 from itertools import count, product
+from pathlib import Path
+from tempfile import mkdtemp
 
 import numpy as np
 import pytest
@@ -281,6 +283,19 @@ def test_freezing_one_of_two_tied_parts_freezes_their_matrix(material, model, pa
     before, after = read_tensors(model), read_tensors(run(parse(f"freeze:{part}+encoder"), material)[0].folder)
     changed = {name.partition(".")[0] for name in before if not np.array_equal(before[name], after[name])}
     assert changed == {"decoder"}
+
+
+@pytest.mark.parametrize(
+    ("text", "plain"),
+    [("regularised", "lora"), ("cost-weighting", "domain-weighting:1"), ("dynamic-weighting", "batch-weighting:0.1")],
+)
+def test_a_method_that_lives_in_the_loop_changes_what_is_learnt(material, tmp_path, text, plain):
+    def losses(text):
+        work = Path(mkdtemp(dir=tmp_path))
+        found = run(parse(f"{text},passes:4,rate:1e-4"), replace(material, work=work, budget=ticking(1e9)))
+        return found[0].record.dev_losses
+
+    assert losses(plain) == losses(plain) != losses(text)
 
 
 def test_an_adapter_that_reads_terms_still_does_after_further_training(material, tmp_path):

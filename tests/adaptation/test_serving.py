@@ -14,6 +14,7 @@ from senmon.engines.neural.identity import content_fingerprint
 from senmon.engines.neural.layout import read_config
 from senmon.engines.neural.vocabulary import Vocabulary
 from senmon.errors import ModelError, UsageError, WorkspaceError
+from senmon.pipeline.roster import Roster
 from senmon.workspace.adaptations import Adaptation
 
 pytestmark = pytest.mark.usefixtures("private_cache")
@@ -102,6 +103,25 @@ def test_a_domain_gets_the_model_that_it_was_adapted_on_even_after_the_workspace
         translator_of(workspace, model=None).translate(TEXT, domain="pumps")
 
 
+def test_adapting_another_model_does_not_make_it_the_domains_own(workspace):
+    plant(workspace, "pumps", "q", is_usual_base=False)
+    (post,) = Roster(workspace, "en", "de").posts(["pumps"], ["pumps"])
+    assert post.name == Roster(None, "en", "de").posts([], [])[0].name
+    assert not post.adaptation and [notice.code for notice in post.notices] == ["adaptation-skipped"]
+    assert adapted_to(translator_of(workspace).translate(TEXT, domain="pumps")) == "pumps"
+
+
+def test_a_rollback_takes_the_named_models_adaptation_and_none_that_another_rests_on(workspace):
+    plant(workspace, "common", "j", ["pumps"])
+    plant(workspace, "pumps", "q", over=workspace.adaptations.of("common")[0].folder.name)
+    plant(workspace, "pumps", "x", base="other")
+    with pytest.raises(UsageError, match="pumps was adapted on that of common"):
+        roll_back(workspace, "common")
+    assert roll_back(workspace, "pumps", model=workspace.path / "base")[0].method == "q"
+    assert roll_back(workspace, "common")[0].method == "j"
+    assert [each.method for each in workspace.adaptations.of("pumps")] == ["x"]
+
+
 def test_an_adapter_is_not_applied_to_another_model_and_the_result_says_so(workspace, tmp_path):
     plant(workspace, "pumps", "q")
     named = translator_of(workspace, model=tiny_marian(tmp_path / "other", seed=1)).translate(TEXT, domain="pumps")
@@ -139,7 +159,12 @@ def test_making_a_domain_private_withdraws_what_pooled_it_and_keeps_its_own(work
     plant(workspace, "common", "j", ["pumps", "leases"])
     translator = translator_of(workspace)
     assert adapted_to(translator.translate(ENGLISH[2])) is not None
+    pooled = workspace.adaptations.of("common")[0].provenance
+    with pytest.raises(KeyboardInterrupt), workspace.adaptations.run("pumps", "en", "de", pooled, {}) as stopped:
+        raise KeyboardInterrupt
+    assert stopped.exists()
     assert workspace.learn("leases", private=True).withdrawn == ["common (en → de, j)"]
+    assert not stopped.exists()
     found = [adapted_to(translator.translate(ENGLISH[2], domain=wish)) for wish in ("auto", "pumps", "leases")]
     assert found == [None, None, "leases"]
 

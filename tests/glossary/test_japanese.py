@@ -52,6 +52,7 @@ def test_a_term_is_found_and_counts_in_any_conjugation_and_spelling(term, text, 
         ("いか", "これでいいかな。"),
         ("検証する", "検証の結果"),
         ("ビル", "ビールを飲む。"),
+        ("高い品質", "効率が高く品質も良い。"),
     ],
 )
 def test_a_term_is_not_taken_from_another_word(term, text):
@@ -78,6 +79,17 @@ def test_a_translation_gets_the_glossary_s_spelling_and_keeps_its_conjugation():
     )
     result = translator.translate("We load the server.")
     assert (result.text, [term.met for term in result.terms]) == ("サーバーを読み込んだ。", [True, True])
+
+
+def test_a_conjugated_suffix_is_not_respelt():
+    engine = ScriptedEngine(lambda sentence: "使いやすかった。")
+    translator = Translator(source="en", target="ja", engine=engine, glossary={"handy": "使いやすい"})
+    assert translator.translate("It was handy.").text == "使いやすかった。"
+
+
+def test_a_short_term_that_comes_with_a_text_is_found_inside_a_word():
+    glossary = Glossary([Term("関東", "Kanto")], "ja", "en", insistent=True)
+    assert [each.span for each in glossary.find("北関東の天気")] == [(1, 3)]
 
 
 def test_without_the_analyser_terms_are_found_by_their_script(monkeypatch):

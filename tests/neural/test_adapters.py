@@ -159,6 +159,11 @@ def test_lora_is_the_same_as_merging_it_into_the_weights(model, tmp_path):
     shutil.copytree(model.folder, tmp_path, dirs_exist_ok=True)
     network.model.save_pretrained(tmp_path)
     merged = Model(tmp_path)
+    apart, together = (
+        np.concatenate([each.log_probabilities for each in own.reference.decoder().force(model.pairs(added))])
+        for own, added in ((model, adapter), (merged, None))
+    )
+    assert apart == pytest.approx(together, rel=1e-5, abs=1e-5)
     merged.int8 = model.int8
     assert_within_tolerance(merged.errors(model.pairs(adapter, 2), model.pairs(None, 2)))
 

@@ -3,15 +3,16 @@ from itertools import product
 import numpy as np
 import pytest
 
+from senmon.engines.neural.training.recipe import Example
 from senmon.errors import TrainingError
 from senmon.ngram.kneser_ney import estimate
 from senmon.ngram.selection import (
-    bilingual_selection_scores,
     cross_entropy_difference,
     selection_scores,
     sentence_weights,
 )
 from senmon.ngram.vocabulary import Vocabulary
+from senmon.workflows.adaptation.selecting import weighed
 
 
 def sentences(pattern, *slots):
@@ -32,8 +33,8 @@ def test_the_domains_sentences_in_a_pool_score_lowest(own, general):
 
 def test_both_sides_of_a_pair_count():
     pool = [(PUMPS[0], PUMPS_JA[0]), (PUMPS[1], CHAT_JA[0]), (CHAT[0], PUMPS_JA[1]), *zip(CHAT, CHAT_JA, strict=True)]
-    scores = bilingual_selection_scores(list(zip(PUMPS, PUMPS_JA, strict=True))[2:], pool)
-    assert scores[0] < scores[1:3].min() <= scores[1:3].max() < scores[3:].min()
+    weights = np.array([pair.weight for pair in weighed([Example(*pair) for pair in pool], PUMPS[2:], PUMPS_JA[2:])])
+    assert weights[0] > weights[1:3].max() >= weights[1:3].min() > weights[3:].max()
 
 
 def test_no_sentence_seems_general_for_having_been_in_the_sample():

@@ -71,6 +71,16 @@ def test_a_plural_is_hinted_as_a_dictionary_form_only_to_a_model_that_inflects(k
     assert [[hint.phrase for hint in each.hints] for each in engine.asked] == hints
 
 
+@pytest.mark.parametrize(
+    ("source", "target", "plural"),
+    [("feature", "Feature", "Feature"), ("system", "System", "Systeme"), ("origin", "Ursprung", "Ursprung")],
+)
+def test_no_plural_is_made_up(source, target, plural):
+    engine = Taught(obeying("hints"))
+    english_to_german(engine).translate(f"Close the {source}s now.", terms={source: target})
+    assert engine.asked[-1].hints[0].phrase == plural
+
+
 def test_a_hint_follows_its_source_past_a_stand_in_and_goes_with_the_memory(tmp_path):
     workspace = Workspace(tmp_path)
     workspace.add(

@@ -52,6 +52,11 @@ def domains_of(routes):
     return [route.domain for route in routes]
 
 
+def test_a_word_that_has_no_stem_is_routed_by():
+    router = Router.train({"same": Lesson(["Το ίδιο φάρμακο έως αύριο."]), "pumps": Lesson(["Η αντλία."])}, "el")
+    assert next(iter(router.route([Turn("Το ίδιο φάρμακο.")])[0].scores)) == "same"
+
+
 def test_a_word_of_two_domains_is_settled_by_the_words_around_it(router):
     texts = ["The bond matures in May.", "The bond between the atoms is weak.", "Hello."]
     assert domains_of(router.route(texts)) == ["finance", "chemistry", None]

@@ -6,6 +6,7 @@ import random
 import re
 import shutil
 import unicodedata
+from functools import partial
 
 import pytest
 
@@ -14,6 +15,7 @@ from senmon.engines.neural.training import processes, scratch
 from senmon.engines.neural.training.recipe import Example
 from senmon.engines.neural.vocabulary import Vocabulary
 from senmon.errors import LanguageError, MissingExtraError, TrainingError, UsageError, WorkspaceError
+from senmon.workflows.evaluate import evaluate
 from senmon.workflows.training import neural
 from senmon.workflows.training.copying import copying_lessons
 from senmon.workflows.training.corpus import read_data
@@ -80,6 +82,11 @@ def test_transformers_loads_it(trained):
     output = model.generate(**tokenizer([source for source, _ in DEV], return_tensors="pt", padding=True))
     texts = tokenizer.batch_decode(output, skip_special_tokens=True)
     assert sum(text == target for text, (_, target) in zip(texts, DEV, strict=True)) >= 24
+
+
+def test_it_is_not_evaluated_on_pairs_that_it_was_trained_on(trained):
+    with pytest.raises(WorkspaceError, match="trained on nearly all pairs"):
+        evaluate(trained[0], None, partial(Translator, trained[0]), engine="own")
 
 
 def test_it_refuses_other_languages(trained):

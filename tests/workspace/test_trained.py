@@ -41,6 +41,14 @@ def test_forgetting_erases_the_engines_that_learnt_from_it_and_no_others(shop):
     assert (erased, names(shop), on_disk(shop)) == (["the engine both"], ["one"], ["of pumps"])
 
 
+def test_forgetting_leaves_what_the_owner_keeps_under_trained(shop):
+    for place in "patents/checkpoint-500/weights", "patents/checkpoint-600", "engines/mine/work", "a/b/2024":
+        (shop.path / "trained" / place).mkdir(parents=True)
+        (shop.path / "trained" / place / "model").write_text("mine")
+    shop.forget("leases")
+    assert on_disk(shop) == ["mine"] * 4
+
+
 def test_an_engine_outlives_a_file_that_it_never_saw_or_that_another_file_repeats(shop, tmp_path):
     for name in "first.tsv", "copy.tsv":
         (tmp_path / name).write_text("Start the pump.\tPumpe starten.\n")

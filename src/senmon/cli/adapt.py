@@ -53,7 +53,7 @@ def adapt(
     if rollback:
         if method or dev or general:
             raise UsageError("--rollback trains nothing, so it takes no --method, --dev or --general.")
-        erased, newest = senmon.roll_back(workspace, domain, source=source, target=target)
+        erased, newest = senmon.roll_back(workspace, domain, source=source, target=target, model=model, engine=engine)
         if as_json:
             console.print_json({"domain": domain, "erased": erased.summary(), "active": newest and newest.summary()})
         else:
@@ -92,7 +92,7 @@ def _print_report(report: "Report", verdict: "Verdict") -> None:
     print(
         f"{verb} for {record.seconds:.0f} s: {record.steps:,} steps, "
         f"{record.passes:.1f} passes{f' over {report.pairs:,} pairs' * bool(report.pairs)}."
-        + (f" The dev loss went from {losses[0]:.2f} to {min(losses):.2f}." if losses else "")
+        + (f" The dev loss went from {losses[0]:.2f} to {record.dev_loss:.2f}." if losses else "")
     )
     labels = {suite: _ROWS[suite].format(report.domain) for suite in verdict.suites}
     width = max(map(len, labels.values()))

@@ -36,5 +36,7 @@ def list_engines(context: typer.Context, as_json: options.Json = False) -> None:
 @app.command()
 def remove(context: typer.Context, name: Annotated[str, typer.Argument(metavar="NAME")]) -> None:
     """Erase an engine, and any unfinished run of that name."""
-    options.workspace_of(context).engines.remove(name)
+    workspace = options.workspace_of(context)
+    workspace.adaptations.check_unused(name, lambda each: each.base == name)
+    workspace.engines.remove(name)
     print(f"Removed {name}.")

@@ -23,6 +23,7 @@ _DROPPED, _KEPT = re.compile(f"[{_VARIABLE}]+"), re.compile(f"[^{_VARIABLE}]")
 _KATAKANA_CUT = re.compile(f"[{KATAKANA}]{{2}}")
 _KANA_KEY = 3  # letters; a term with no skeleton is filed under those that it begins with
 
+_CONJUGATING = Kind.VERB, Kind.ADJECTIVE
 _SURU = "為る"
 _AFTER_VERB = frozenset({"ます", "たい", "た", "ながら"})
 _UNMISTAKABLE_LENGTH = 4
@@ -38,6 +39,7 @@ class _Analysis(NamedTuple):
     normal: str
     spelling: str  # its words' dictionary forms
     kind: Kind  # of its last word
+    endings: str  # see `_inner_endings`
 
 
 def is_analysed(term: str, rules: Rules) -> bool:
@@ -55,15 +57,14 @@ class JapaneseText:
 
     def __init__(self, text: str) -> None:
         self._text = text
-        letters = list(_LETTER.finditer(text))
-        folded = [_folded(found[0]) for found in letters]
-        self._letters = "".join(folded)
-        self._spans = [found.span() for found, own in zip(letters, folded, strict=True) for _ in own]
-        self._openers: dict[tuple[int, int], list[int]] = {}
+        letters = [(_folded(found[0]), found.span()) for found in _LETTER.finditer(text)]
+        self._letters = "".join([own for own, _ in letters])
+        self._spans = [span for own, span in letters for _ in own]
+        self._kept = [found.start() for found in _KEPT.finditer(self._letters)]
 
     def projections(self) -> Iterator[tuple[str, Sequence[int]]]:
         """The strings in which to look for keys, with the place of each of their letters: the skeleton, then kana."""
-        yield _DROPPED.sub("", self._letters), [found.start() for found in _KEPT.finditer(self._letters)]
+        yield _DROPPED.sub("", self._letters), self._kept
         yield from ((run[0], range(*run.span())) for run in _DROPPED.finditer(self._letters))
 
     def find(self, term: str) -> Iterator[Found]:
@@ -81,20 +82,19 @@ class JapaneseText:
             span = self._spans[place - lead][0], self._spans[place - lead + len(letters) - 1][1]
             if self._is_whole(*span, term):
                 return Found(span)
-        if (openers := self._openers.get((place, lead))) is None:
-            openers = self._openers[place, lead] = self._words_opening(place, lead)
-        for index in openers:
+        for index in self._words_opening(place, lead):
             may_be = _analysed(term).normal.startswith(self._words[index].normal[:1])
             if may_be and (found := self._other_form(term, index)):
                 return found
         return None
 
-    def _words_opening(self, place: int, lead: int) -> list[int]:
+    def _words_opening(self, place: int, lead: int) -> range:
         """The words with which a term could begin if its key begins at that place, after `lead` other letters."""
-        starts, offset = self._starts, self._spans[place][0]
-        first = max(0, bisect_right(starts, self._spans[max(0, place - lead)][0]) - 1)
-        nearby = range(first, bisect_right(starts, offset))
-        return [index for index in nearby if not _KEPT.search(fold(self._text[starts[index] : offset]))]
+        starts, spans, earlier = self._starts, self._spans, bisect_left(self._kept, place)
+        first = max(0, bisect_right(starts, spans[max(0, place - lead)][0]) - 1)
+        if earlier:  # no letter of the skeleton may come before the key
+            first = max(first, bisect_right(starts, spans[self._kept[earlier - 1]][0]))
+        return range(first, bisect_right(starts, spans[place][0]))
 
     @cached_property
     def _words(self) -> list[Word]:
@@ -125,7 +125,7 @@ class JapaneseText:
         return not is_verb or _analysed(term).kind is not Kind.NOUN  # the noun 動き is not in 動きます
 
     def _other_form(self, term: str, first: int) -> Found | None:
-        normal, spelling, kind = _analysed(term)
+        normal, spelling, kind, endings = _analysed(term)
         is_verbal_noun = normal.endswith(_SURU) and normal != _SURU
         rest = normal.removesuffix(_SURU) if is_verbal_noun else normal
         for last in range(first, len(self._words)):
@@ -135,9 +135,11 @@ class JapaneseText:
             if not (rest := rest[len(part) :]):
                 if is_verbal_noun and self._normal(last + 1) not in rules_for("ja").verb_markers:
                     return None
-                span = self._words[first].start, self._words[last + is_verbal_noun].end
+                if _inner_endings(words := self._words[first : last + 1 + is_verbal_noun]) != endings:
+                    return None
                 is_respelt = _spelling(self._words[first : last + 1]) + "する" * is_verbal_noun != spelling
-                return Found(span, kind in (Kind.VERB, Kind.ADJECTIVE, Kind.FUNCTION), is_respelt)
+                is_conjugated = kind in (*_CONJUGATING, Kind.FUNCTION) or _is_inflected(words[-1])
+                return Found((words[0].start, words[-1].end), is_conjugated, is_respelt)
         return None
 
     def _normal(self, index: int) -> str:
@@ -166,7 +168,17 @@ def _letters_of(term: str) -> tuple[str, int]:
 @lru_cache(maxsize=1 << 15)
 def _analysed(term: str) -> _Analysis:
     words = japanese.words(term)
-    return _Analysis("".join(word.normal for word in words).replace("・", ""), _spelling(words), words[-1].kind)
+    normal = "".join(word.normal for word in words).replace("・", "")
+    return _Analysis(normal, _spelling(words), words[-1].kind, _inner_endings(words))
+
+
+def _inner_endings(words: list[Word]) -> str:
+    """Only a term's last word may conjugate: 高い品質 is not in 効率が高く品質も良い."""
+    return "".join(word.text[-1] for word in words[:-1] if word.kind in _CONJUGATING and _is_inflected(word))
+
+
+def _is_inflected(word: Word) -> bool:
+    return fold(word.text) != fold(word.lemma)
 
 
 def _spelling(words: list[Word]) -> str:

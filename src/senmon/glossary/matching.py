@@ -5,6 +5,7 @@ from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain
 
 from senmon.glossary.boundaries import is_whole_in_unspaced_text
 from senmon.glossary.japanese import JapaneseText, is_analysed, key_of
@@ -13,6 +14,7 @@ from senmon.text.rules import rules_for
 from senmon.text.words import WORD, Span, fold, folded_words, forms_of, is_acronym, possible_bases, starts_sentence
 
 _SHORTEST_INSIDE_WORD = 4  # `cat` is in `category` by accident
+_SHORTEST_JAPANESE = 2
 # A sentence is searched several times on its way through the pipeline, with the rest of its batch in between.
 _REMEMBERED_TEXTS, _LONGEST_REMEMBERED = 8192, 1000
 
@@ -138,14 +140,17 @@ class Glossary:
 
     def _hits_inside_words(self, text: str, found: set[Term]) -> Iterator[tuple[Span, _Hit]]:
         """The first place of each entry that is not among those `found`."""
-        for terms in [*self._by_words.terms.values(), *self._japanese.terms.values()]:
+        by_source: dict[tuple[str, ...], list[Term]] = {}
+        for term in chain(*self._by_words.terms.values(), *self._japanese.terms.values()):
+            by_source.setdefault(tuple(folded_words(term.source)), []).append(term)
+        for terms in by_source.values():
             source = terms[0].source.strip()
-            if len(source) < _SHORTEST_INSIDE_WORD or not found.isdisjoint(terms):
+            shortest = _SHORTEST_JAPANESE if is_analysed(source, self._rules) else _SHORTEST_INSIDE_WORD
+            if len(source) < shortest or not found.isdisjoint(terms):
                 continue
             for place in re.finditer(rf"(?i){re.escape(source)}(?=(\w{{0,9}}))", text):
                 if place[0] + place[1] not in self._rules.lookalike_names:
-                    alike = [term for term in terms if folded_words(term.source) == folded_words(source)]
-                    yield place.span(), _Hit(alike, False)
+                    yield place.span(), _Hit(terms, False)
                     break
 
     def _confirm(self, terms: list[Term], text: str, words: list[re.Match[str]]) -> _Hit | None:

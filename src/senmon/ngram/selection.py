@@ -49,17 +49,6 @@ def selection_scores(domain: Sequence[str], pool: Sequence[str], *, order: int =
     return scores
 
 
-def bilingual_selection_scores(
-    domain: Sequence[tuple[str, str]], pool: Sequence[tuple[str, str]], *, order: int = ORDER, seed: int = 0
-) -> Scores:
-    """For each pair of the pool, the sum of its two sides' `selection_scores`."""
-    source, target = (
-        selection_scores([pair[side] for pair in domain], [pair[side] for pair in pool], order=order, seed=seed)
-        for side in (0, 1)
-    )
-    return source + target
-
-
 def cross_entropy_difference(inside: LanguageModel, outside: LanguageModel, tokens: Tokens) -> Scores:
     """H_in - H_out of each sentence, in bits for each token. The models must share a vocabulary."""
     return inside.cross_entropies(tokens) - outside.cross_entropies(tokens)

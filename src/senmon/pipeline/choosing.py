@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable
+from pathlib import Path
 
 from senmon.engines.engine import Engine
 from senmon.engines.neural import hub
@@ -24,6 +25,16 @@ def model_named(
     if not workspace:
         raise WorkspaceError(f"The engine {engine!r} needs a workspace. For a pretrained model, use model=.")
     return workspace.engines.get(engine).name
+
+
+def lasting_name(workspace: Workspace, name: str) -> str:
+    """A model's name in a form that holds from any folder, and after the workspace has moved."""
+    if workspace.engines.find(name):
+        return name
+    if not Path(name).expanduser().is_dir():
+        return hub.origin(name) or name
+    folder = Path(name).expanduser().resolve()
+    return f"./{folder.relative_to(workspace.path).as_posix()}" if workspace.path in folder.parents else str(folder)
 
 
 def settle_languages(

@@ -42,20 +42,33 @@ class _Draft:
     deviating: tuple[Term, ...] = ()  # those that it renders otherwise
 
 
+_Renderings = dict[str, dict[str, list[_Draft]]]  # for each recurring term, its translations and the drafts with them
+
+
 def translate_consistently(
     pipeline: Pipeline, documents: Sequence[Sequence[Segment]], batches: Batches
 ) -> Iterator[Translation]:
+    segments = [segment for document in documents for segment in document]
+    for segment in segments:
+        segment.answers = None  # those that a draft for routing got have no alignments
     drafts = [
         draft
-        for batch in batches([segment for document in documents for segment in document])
+        for batch in batches(segments)
         for draft in run(together(map(_drafted, batch, pipeline.jobs(batch))), pipeline.options)
     ]
     # Records may name domains of their own, and one domain's wording must not reach another's.
     groups: dict[tuple[int, str | None], list[_Draft]] = defaultdict(list)
     for number, draft in zip((n for n, document in enumerate(documents) for _ in document), drafts, strict=True):
         groups[number, draft.segment.request.domain].append(draft)
+    by_domains: dict[frozenset[str], list[list[_Draft]]] = defaultdict(list)
     for group in groups.values():
-        _choose_terms(group, pipeline)
+        choices = (draft.segment.choice for draft in group)
+        by_domains[frozenset(name for each in choices if each.domain for name in each.glossaries)].append(group)
+    for domains, alike in by_domains.items():
+        seen = [_renderings(group, pipeline) for group in alike]
+        usual = _usual(seen, sorted(domains), pipeline)
+        for group, own in zip(alike, seen, strict=True):
+            _choose_terms(group, own, usual, pipeline)
 
     deviating = [draft for draft in drafts if draft.deviating]
     retries = map(pipeline.translate, batches([_retry(draft, pipeline) for draft in deviating]))
@@ -79,22 +92,31 @@ def _drafted(segment: Segment, job: Job[Translation]) -> Job[_Draft]:
         return _Draft(segment, stop.value, tries)
 
 
-def _choose_terms(drafts: list[_Draft], pipeline: Pipeline) -> None:
-    """Fill in what each draft of one document must hold to."""
+def _renderings(drafts: list[_Draft], pipeline: Pipeline) -> _Renderings:
+    """Those of one document. A try that was given up has no say."""
     owners = [draft for draft in drafts for _ in draft.tries]
     recurring = {candidate.entry()[0]: candidate for candidate in _candidates(drafts, pipeline)}
     for source in _unfit(list(recurring), drafts, pipeline):
         del recurring[source]
-    # Each term's renderings, with the drafts that have them. A try that was given up has no say.
-    seen: dict[str, dict[str, list[_Draft]]] = {source: {} for source in recurring}
+    seen: _Renderings = {source: {} for source in recurring}
     for source, candidate in recurring.items():
         for index in range(len(candidate.renderings)):
             target, users = candidate.entry(index)[1], {id(owners[n]): owners[n] for n in candidate.texts(index)}
             if kept := [each for each in users.values() if has_term(each.translation.text, target, pipeline.target)]:
                 seen[source].setdefault(target, []).extend(kept)
+    return seen
 
-    domains = dict.fromkeys(name for each in drafts if (own := each.segment.choice).domain for name in own.glossaries)
-    usual = usual_renderings(seen, pipeline.recall.texts(list(domains)), pipeline.source, pipeline.target)
+
+def _usual(seen: Sequence[_Renderings], domains: Sequence[str], pipeline: Pipeline) -> dict[str, str]:
+    """The memory's own translations of the terms. It is read once for all documents."""
+    offered: _Renderings = defaultdict(dict)
+    for source, renderings in chain.from_iterable(each.items() for each in seen):
+        offered[source] |= renderings
+    return usual_renderings(offered, pipeline.recall.texts(domains), pipeline.source, pipeline.target)
+
+
+def _choose_terms(drafts: list[_Draft], seen: _Renderings, usual: dict[str, str], pipeline: Pipeline) -> None:
+    """Fill in what each draft of one document must hold to."""
     terms = []
     for source, renderings in seen.items():
         votes = {target: len(users) for target, users in renderings.items()}

@@ -23,7 +23,11 @@ class Outcome:
 
 def judged(options: list[Markup], verdict: Verdict, faults: Sequence[Notice] = ()) -> Outcome:
     uses = [use for use in verdict.uses if use.met or use.occurrence.required]
-    terms = [TermUse(use.occurrence.source, use.target, use.met) for use in uses]
+    terms = [
+        TermUse(term.source, use.target, use.met, term.targets if term.required else ())
+        for use in uses
+        for term in [use.occurrence]
+    ]
     return Outcome(options, terms, [*term_faults(verdict), *faults])
 
 

@@ -28,6 +28,7 @@ class TermUse:
     source: str | None
     target: str
     met: bool
+    required: tuple[str, ...] = field(default=(), compare=False, repr=False)  # any one of these; none if only preferred
 
 
 @dataclass(frozen=True, slots=True)
@@ -65,4 +66,6 @@ class Translation:
         del fields["markup"]
         if self.held is None:
             del fields["held"]
+        for use in *fields["terms"], *fields.get("held", ()):
+            del use["required"]
         return fields

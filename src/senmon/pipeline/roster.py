@@ -96,7 +96,9 @@ class Roster:
             offered = [each for domain in domains for each in self._adaptations(domain, source, target) if is_last]
             name = self._named(source, target, next(iter(domains), None))
             found = self._post(name, source, target, named) if name else None
-            return self._adapt(found or self._base_of(offered[0], source, target, named), offered) if offered else found
+            if not found and (usual := next((each for each in offered if each.is_usual_base), None)):
+                found = self._base_of(usual, source, target, named)
+            return self._adapt(found, offered) if found and offered else found
 
         if whole := post(source, target):
             return [whole]
@@ -104,7 +106,9 @@ class Roster:
         own = [post(*halves[0], False), post(*halves[1])] if middle not in (base(source), base(target)) else []
         if any(own):
             return [found or _listed(*half)[0] for found, half in zip(own, halves, strict=True)]
-        return _listed(source, target)
+        *before, last = _listed(source, target)
+        unapplied = [each for domain in domains for each in self._adaptations(domain, source, target)]
+        return [*before, replace(last, notices=tuple(_skipped(each, last.name) for each in unapplied[:1]))]
 
     def _load(self, domains: Sequence[str], named: Collection[str]) -> Served:
         if self._model is not None and not isinstance(self._model, str):
@@ -134,7 +138,7 @@ class Roster:
         return Post(name, catalogue.leg_for(name, source, target))
 
     def _base_of(self, adaptation: Adaptation, source: str, target: str, named: Collection[str]) -> Post:
-        """Where nobody names a model, a domain gets the one that it was adapted on."""
+        """Where nobody names a model, a domain keeps the one that it had when it was adapted."""
         assert self._workspace
         name = str(self._workspace.path / adaptation.base) if adaptation.base.startswith("./") else adaptation.base
         try:

@@ -9,6 +9,7 @@ from senmon.glossary.matching import Occurrence, form_to_show
 from senmon.glossary.verification import verify
 from senmon.memory.pairs import Pair
 from senmon.text.rules import rules_for
+from senmon.text.words import lemmas
 
 # The chance that a model writes a term by itself: high up to an everyday length in letters, and falling fast after.
 _BEST_CHANCE, _EVERYDAY_LENGTH = 0.85, 11
@@ -31,7 +32,11 @@ def in_number(form: str, term: Occurrence, text: str, language: str) -> str:
     is_plural = term.inflected and term.end and text[term.end - 1] in "sS"
     if not (is_plural and form[0].isupper() and " " not in form and form != term.source):
         return form
-    return form + next((ending for ending, end in rules.plurals.items() if re.search(f"(?i)(?:{end})$", form)), "")
+    plural = form + next((ending for ending, end in rules.plurals.items() if re.search(f"(?i)(?:{end})$", form)), "")
+    # A word that is spelt as in the source may have kept its foreign plural: Features, but Systeme.
+    if plural != form and form.lower().endswith(word := (term.source or form).split()[-1].lower()):
+        return plural if plural[len(form) - len(word) :].capitalize() in lemmas(language) else form
+    return plural
 
 
 def unlikely_terms(terms: Sequence[Occurrence]) -> list[Occurrence]:

@@ -7,7 +7,7 @@ import numpy as np
 from senmon.routing.context import Flow
 from senmon.routing.judge import Chances
 from senmon.routing.router import Router
-from senmon.routing.signals import SignalModel
+from senmon.routing.signals import SignalModel, joined
 
 
 def bridged(own: Router, foreign: Router, drafts: Mapping[str, str]) -> Router:
@@ -23,6 +23,5 @@ def bridged(own: Router, foreign: Router, drafts: Mapping[str, str]) -> Router:
         return merged
 
     flow = foreign.flow if domains == foreign.domains else Flow.usual(len(domains))
-    return Router(
-        own.language, domains, judge, flow, SignalModel(own.signals.tallies | foreign.signals.tallies, domains)
-    )
+    signals = SignalModel(joined(own.signals.tallies, foreign.signals.tallies), domains)
+    return Router(own.language, domains, judge, flow, signals)

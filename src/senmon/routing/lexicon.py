@@ -102,6 +102,7 @@ def unpacked(words: NDArray[np.uint8]) -> list[str]:
 @lru_cache(maxsize=8)
 def _stemmer(language: str) -> Callable[[str], str]:
     try:
-        return lru_cache(maxsize=50_000)(Stemmer.Stemmer(language, 0).stemWord)
+        stem = Stemmer.Stemmer(language, 0).stemWord
     except KeyError:
         return str
+    return lru_cache(maxsize=50_000)(lambda word: stem(word) or word)  # it leaves nothing of Greek ίδιο

@@ -39,6 +39,15 @@ def tallied(records: Iterable[tuple[Signals, str]]) -> Tallies:
     return {name: {value: dict(tally) for value, tally in commonest[name][:_MOST_VALUES]} for name in names}
 
 
+def joined(first: Tallies, second: Tallies) -> Tallies:
+    """Those of two languages. Where both have a domain, they mostly count the same records."""
+    return {
+        name: {value: own.get(value, {}) | other.get(value, {}) for value in own | other}
+        for name in first | second
+        for own, other in [(first.get(name, {}), second.get(name, {}))]
+    }
+
+
 class SignalModel:
     def __init__(self, tallies: Tallies, domains: Sequence[str]) -> None:
         self.tallies, self._domains = tallies, len(domains)

@@ -86,7 +86,7 @@ def evaluate(
     `engine` names a trained engine, which takes the general one's place on the workspace's side only.
     """
     domains = _domains_in_use(workspace, domain)
-    tests = _test_set(workspace, file, source and normalise(source), target and normalise(target), domains)
+    tests = _test_set(workspace, file, source and normalise(source), target and normalise(target), domains, engine)
     requests = [item.request for item in tests.items]
     with_engine = partial(translator_for, engine=engine, model=None) if engine else translator_for
     ours = with_engine(
@@ -149,7 +149,12 @@ def _domains_in_use(workspace: Workspace, domain: str) -> list[str]:
 
 
 def _test_set(
-    workspace: Workspace, file: Path | None, source: str | None, target: str | None, domains: list[str]
+    workspace: Workspace,
+    file: Path | None,
+    source: str | None,
+    target: str | None,
+    domains: list[str],
+    engine: str | None,
 ) -> TestSet:
     directions = [
         stored
@@ -166,7 +171,9 @@ def _test_set(
             "There are no pairs to hold out. Give a test file, or learn a memory and give --from and --to."
         )
     newest = [each for name in {*domains, COMMON} for each in workspace.adaptations.of(name, source, target)[:1]]
-    return hold_out(workspace.store, source, target, domains, newest)
+    names = {engine or workspace.config.model_for(source, target, domain) for domain in domains}
+    engines = filter(None, map(workspace.engines.find, filter(None, names)))
+    return hold_out(workspace.store, source, target, domains, [*newest, *engines])
 
 
 def _without_data(
@@ -185,7 +192,8 @@ def _constraints(request: Request, translation: Translation) -> list[wat.Constra
         if term.status is Status.REQUIRED:
             synonyms.setdefault((term.source, "" if term.source else term.target), []).append(term.target)
     own = {term.target for term in request.terms}
-    return [*synonyms.values(), *dict.fromkeys(use.target for use in translation.terms if use.target not in own)]
+    listed = dict.fromkeys(use.required for use in translation.terms if use.required and own.isdisjoint(use.required))
+    return [*synonyms.values(), *listed]
 
 
 def _timed(translator: Translator, requests: list[Request], description: str) -> tuple[list[Translation], float]:

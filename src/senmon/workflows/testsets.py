@@ -14,9 +14,10 @@ from senmon.exchange.records import read_records
 from senmon.memory.exact import parse_pair
 from senmon.memory.pairs import Pair
 from senmon.pipeline.results import Request
+from senmon.text.languages import serves
 from senmon.text.words import fold
 from senmon.workflows.translate_lines import request_for
-from senmon.workspace.adaptations import Adaptation, unseen_by
+from senmon.workspace.adaptations import Learner, unseen_by
 from senmon.workspace.rows import Kind
 from senmon.workspace.store import Store
 
@@ -78,9 +79,9 @@ class Repeats:
 
 
 def hold_out(
-    store: Store, source: str, target: str, domains: Sequence[str], adaptations: Sequence[Adaptation] = ()
+    store: Store, source: str, target: str, domains: Sequence[str], learners: Sequence[Learner] = ()
 ) -> TestSet:
-    """A sample of the domains' pairs, the same on every run, which the adaptations were not trained on.
+    """A sample of the domains' pairs, the same on every run, which the learners were not trained on.
 
     All pairs that repeat either side are excluded too.
     """
@@ -91,9 +92,9 @@ def hold_out(
             "Learn more, name a private domain with --domain, or give a test file."
         )
     count = min(HELD_OUT_PAIRS, round(size * _HELD_OUT_SHARE))
-    items = list(sample(store, source, target, domains, count, unseen_by(adaptations)).values())
-    if len(items) < min(count // 2, MIN_MEMORY_PAIRS) and adaptations:
-        raise WorkspaceError("The model was adapted on nearly all pairs, so none can be held out. Give a test file.")
+    items = list(sample(store, source, target, domains, count, unseen_by(learners)).values())
+    if len(items) < min(count // 2, MIN_MEMORY_PAIRS) and learners:
+        raise WorkspaceError("The model was trained on nearly all pairs, so none can be held out. Give a test file.")
     return TestSet(items, source, target, Repeats(items).among(store, source, target, domains))
 
 
@@ -124,6 +125,17 @@ def only_direction(directions: Sequence[tuple[str, str]], holder: str) -> tuple[
         listed = ", ".join(f"{source} to {target}" for source, target in directions)
         raise UsageError(f"{holder} holds several language pairs ({listed}). Choose one with --from and --to.")
     return directions[0]
+
+
+def completed(
+    source: str | None, target: str | None, learnt: Sequence[tuple[str, str]], holder: str
+) -> tuple[str, str] | None:
+    """The languages that were given, and for the others those of the one learnt pair that fits, either way round."""
+    for pairs in learnt, [pair[::-1] for pair in learnt]:
+        if fitting := [(a, b) for a, b in pairs if serves(a, source or a) and serves(b, target or b)]:
+            found = only_direction(fitting, holder)
+            return source or found[0], target or found[1]
+    return None
 
 
 def _records(path: Path) -> Iterator[Item]:

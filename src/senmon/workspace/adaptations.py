@@ -7,9 +7,9 @@ from collections.abc import Callable, Collection, Iterable, Mapping
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, fields
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
-from senmon.errors import TrainingError
+from senmon.errors import TrainingError, UsageError
 from senmon.files import TRAINED_MANIFEST
 from senmon.text.languages import serves
 from senmon.workspace.trained import Model, Provenance, Trained
@@ -28,6 +28,7 @@ class Adaptation:
     method: str
     base: str  # the model as users name it: a hub name, an engine, or a folder (from "./" if inside the workspace)
     fingerprint: str  # of that model's content
+    is_usual_base: bool = True  # whether that model translated the domain when none was named, and so goes on to
     tag: str = ""
     whole_model: bool = False
     over: str = ""  # the version of `common` whose whole model this adapter was trained on, if any
@@ -85,20 +86,44 @@ class Adaptations:
         self._trained.remove_version(Model(GROUP, name, adaptation.folder, adaptation.provenance, {}))
 
     def withdraw(self) -> list[Adaptation]:
-        """Erase those that pooled a domain which has since been made private."""
-        models = (model for name in self._trained.names(GROUP) for model in self._trained.versions(GROUP, name))
-        withdrawn = list(filter(self._pooled_private, map(adaptation_of, models)))
+        """Erase those that pooled a domain which has since been made private, and such runs as were stopped."""
+        for name in self._trained.names(GROUP):
+            run = self._trained.unfinished(GROUP, name)
+            if run and set(map(_stem, self._trained.private_domains(run.provenance))) - {name.rpartition(".")[0]}:
+                self._trained.remove_version(run)
+        withdrawn = list(filter(self._pooled_private, self._all()))
         for adaptation in withdrawn:
             self.remove(adaptation)
         return withdrawn
+
+    def check_unused(self, what: str, is_built_on_it: Callable[[Adaptation], bool]) -> None:
+        """Raise if removing something would leave adaptations without the model that they run on."""
+        if domains := sorted({each.domain for each in self._all() if is_built_on_it(each)}):
+            raise UsageError(
+                f"{', '.join(domains)} was adapted on {what}. First run `senmon adapt {domains[0]} --rollback`."
+            )
+
+    def _all(self) -> list[Adaptation]:
+        models = (model for name in self._trained.names(GROUP) for model in self._trained.versions(GROUP, name))
+        return list(map(adaptation_of, models))
 
     def _pooled_private(self, adaptation: Adaptation) -> list[str]:
         return sorted(self._trained.private_domains(adaptation.provenance) - {adaptation.domain})
 
 
-def unseen_by(adaptations: Iterable[Adaptation]) -> Callable[[int, str], bool]:
+class Learner(Protocol):
+    """An adaptation or an engine."""
+
+    @property
+    def provenance(self) -> Provenance: ...
+
+    @property
+    def held_out(self) -> Collection[int]: ...
+
+
+def unseen_by(learners: Iterable[Learner]) -> Callable[[int, str], bool]:
     """A test of a pair's id and domain. A model scores too well on what it was trained on."""
-    seen = [(last_ids(each.provenance), frozenset(each.held_out)) for each in adaptations]
+    seen = [(last_ids(each.provenance), frozenset(each.held_out)) for each in learners]
     return lambda number, domain: all(number > last.get(domain, 0) or number in spared for last, spared in seen)
 
 

@@ -78,7 +78,7 @@ def _models(section: dict[str, Any], path: Path) -> Models:
         if not model.strip():
             raise WorkspaceError(f"{path}: {key} is empty. Give a hub name or a folder, or remove the line.")
         folder = path.parent / Path(model).expanduser()
-        is_folder = folder.is_dir() or model.startswith((".", "~"))
+        is_folder = (folder / "config.json").exists() or model.startswith((".", "~"))
         models[_language_pair(key, path)] = str(folder) if is_folder else model
     return models
 

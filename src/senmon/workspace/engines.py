@@ -25,6 +25,7 @@ class TrainedEngine:
     private: list[str]  # those of them that are private now
     provenance: Provenance
     report: dict[str, Any]  # how its training went
+    held_out: Collection[int] = ()  # ids of pairs that it was not trained on
 
     def to_json(self) -> dict[str, Any]:
         fields = ("name", "kind", "source", "target", "domains", "private")
@@ -57,7 +58,7 @@ class Engines:
 
     def unfinished(self) -> list[str]:
         """The names of runs that are under way, or were stopped."""
-        return [name for name in self._trained.names(GROUP) if self._trained.work_folder(GROUP, name).exists()]
+        return [name for name in self._trained.names(GROUP) if self._trained.unfinished(GROUP, name)]
 
     def find(self, name: str) -> TrainedEngine | None:
         """Any text may be given: a hub name or a path is no engine's name."""
@@ -85,8 +86,9 @@ class Engines:
     def _engine(self, model: Model) -> TrainedEngine:
         kind, source, target, report = (model.details[key] for key in ("kind", "source", "target", "report"))
         private = sorted(self._trained.private_domains(model.provenance))
+        held_out = model.details.get("held_out", ())
         return TrainedEngine(
-            model.name, kind, source, target, model.folder, model.domains, private, model.provenance, report
+            model.name, kind, source, target, model.folder, model.domains, private, model.provenance, report, held_out
         )
 
     def _unknown(self, name: str) -> WorkspaceError:

@@ -112,16 +112,22 @@ def standing_terms(rows: Iterable[Row]) -> list[Row]:
     A source's translations are those of the last import that changed them. A ban and a translation of the same
     words cancel whichever came first.
     """
-    terms = [(row, _status_and_note(row.details)[0] is Status.BANNED) for row in rows]
-    as_learnt = sorted(terms, key=lambda each: each[0].learnt)
-    last_mentioned = {(row.source, row.target): row.learnt for row, _ in as_learnt}
-    last_translated = {row.source: row.learnt for row, banned in as_learnt if row.source and not banned}
-    return [
-        row
-        for row, banned in terms
-        if row.learnt == last_mentioned[row.source, row.target]
-        and (banned or row.learnt >= last_translated.get(row.source, 0))
-    ]
+    rows = list(rows)
+    first = min((row.learnt for row in rows), default=0)
+    later = sorted((row for row in rows if row.learnt > first), key=lambda row: row.learnt)
+    mentioned = {row.source for row in later}
+    last_mentioned = {(row.source, row.target): row.learnt for row in later}
+    last_translated = {row.source: row.learnt for row in later if row.source and not _is_ban(row)}
+
+    def stands(row: Row) -> bool:
+        is_latest = row.learnt >= last_mentioned.get((row.source, row.target), 0)
+        return is_latest and (row.learnt >= last_translated.get(row.source, 0) or _is_ban(row))
+
+    return [row for row in rows if row.source not in mentioned or stands(row)]
+
+
+def _is_ban(row: Row) -> bool:
+    return _status_and_note(row.details)[0] is Status.BANNED
 
 
 @lru_cache(maxsize=64)  # most terms have no note

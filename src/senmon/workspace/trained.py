@@ -7,6 +7,7 @@ Every folder gets its manifest before anything else, so that no text lies here w
 """
 
 import json
+import re
 import shutil
 import sqlite3
 import time
@@ -21,7 +22,8 @@ from senmon.files import TRAINED_MANIFEST, atomic_file, atomic_folder
 from senmon.workspace.rows import Kind, Shelf
 from senmon.workspace.store import TALLY, Store
 
-_WORK = "work"
+_WORK, _LOCK = "work", ".lock"
+_VERSION_OR_DRAFT = re.compile(r"\d{20}|\.\d{20}\.\w+\.part")
 
 
 class Holding(NamedTuple):
@@ -111,7 +113,7 @@ class Trained:
         folder = self.folder / group / name / _WORK
         folder.parent.mkdir(parents=True, exist_ok=True)
         try:
-            lock = FileLock(folder.with_name(".lock")).acquire(blocking=False)
+            lock = FileLock(folder.with_name(_LOCK)).acquire(blocking=False)
         except Timeout:
             raise TrainingError(f"Another process is training {name}. Wait for it, or stop it.") from None
         with lock, self._guarded(folder, provenance):
@@ -128,6 +130,9 @@ class Trained:
         """For the other processes of a run, of which only the first enters `work`."""
         return self.folder / group / name / _WORK
 
+    def unfinished(self, group: str, name: str) -> Model | None:
+        return _read(self.work_folder(group, name))
+
     def remove_version(self, model: Model) -> None:
         _erase(model.folder)
 
@@ -143,7 +148,8 @@ class Trained:
         """
         erased = []
         for named in (named for group in _within(self.folder) for named in _within(group)):
-            for folder in _within(named):
+            own = list(filter(_is_own, _within(named)))
+            for folder in own:
                 model = _read(folder)
                 if model and all(
                     connection.execute(TALLY, [held.shelf, held.last]).fetchone()[1] == held.size
@@ -152,7 +158,7 @@ class Trained:
                     continue
                 _erase(folder)
                 erased += [model] if model and folder.name.isdigit() else []
-            if not _within(named):
+            if own and {path.name for path in named.glob("*")} <= {_LOCK}:
                 _erase(named)
         return erased
 
@@ -183,6 +189,13 @@ def _read(folder: Path) -> Model | None:
         return Model(folder.parent.parent.name, folder.parent.name, folder, provenance, manifest["details"])
     except (OSError, ValueError, KeyError, TypeError):
         return None
+
+
+def _is_own(folder: Path) -> bool:
+    """A workspace is often a project's folder, whose owner may keep other things under `trained` too."""
+    if folder.name == _WORK:
+        return folder.with_name(_LOCK).exists() or (folder / TRAINED_MANIFEST).exists()
+    return bool(_VERSION_OR_DRAFT.fullmatch(folder.name))
 
 
 def _within(folder: Path) -> list[Path]:

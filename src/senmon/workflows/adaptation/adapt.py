@@ -9,7 +9,6 @@ from dataclasses import asdict, dataclass, replace
 from datetime import UTC, datetime
 from functools import cache
 from importlib import import_module
-from importlib.util import find_spec
 from pathlib import Path
 
 from senmon.engines.engine import SearchOptions, default_threads
@@ -17,14 +16,13 @@ from senmon.engines.neural import hub
 from senmon.engines.neural.adapter import Adapter
 from senmon.engines.neural.layout import CONFIG
 from senmon.engines.neural.loading import load_engine
-from senmon.engines.neural.training.processes import accelerator, is_first, wait_for_all
+from senmon.engines.neural.training.processes import accelerator, check_extra, is_first, wait_for_all
 from senmon.engines.neural.training.recipe import Budget, Example
-from senmon.errors import MissingExtraError, SenmonError, TrainingError, UsageError, describe
+from senmon.errors import SenmonError, TrainingError, UsageError, describe
 from senmon.files import TRAINED_MANIFEST, atomic_file
 from senmon.glossary.matching import Glossary
 from senmon.metrics.scoring import Scorer
 from senmon.pipeline.choosing import model_named
-from senmon.pipeline.roster import Roster
 from senmon.pipeline.translator import Translator
 from senmon.workflows.adaptation import gate, methods
 from senmon.workflows.adaptation.holding_out import HeldOut, held_out
@@ -67,8 +65,7 @@ def adapt(
     """
     if not 0 < minutes < math.inf:
         raise UsageError(f"--minutes is {minutes:g}. It must be a number above 0.")
-    if not all(map(find_spec, ("accelerate", "torch", "transformers"))):
-        raise MissingExtraError("Adapting a model", "train")
+    check_extra()
     setup = Setup.of(workspace, domain, source, target, method, model_named(workspace, model, engine) or "")
     setup.check_room()  # which fetches the model, if this machine lacks it; that is no part of the minutes
     return _Run(setup, minutes * 60, clock, Path(dev) if dev else None, Path(general) if general else None).finish()
@@ -227,20 +224,23 @@ class _Run:
         results = [trials.translations(translator([offer])) for offer in offers]
         for candidate, result in zip(candidates, results, strict=True):
             suites = {suite: trials.compare(suite, result[suite], f"adapted to {report.domain}") for suite in result}
-            losses = candidate.record.dev_losses
-            before = next(iter(losses), None)
+            before = next(iter(candidate.record.dev_losses), None)
             if present and present.domain == report.domain:  # training began without it, so its own loss is the bar
-                before = present.scores["dev_loss"] if present.scores["dev"] == dev_digest else before
-            refusal = gate.refusal(suites, before, min(losses, default=None))
+                before = present.scores["dev_loss"] if present.scores["dev"] == dev_digest else None
+            refusal = gate.refusal(suites, before, candidate.record.dev_loss)
             report.candidates.append(gate.Verdict(candidate.label, candidate.record, suites, refusal))
         chosen = gate.choose(
             report.candidates, lambda suite, a, b: trials.difference(suite, results[a][suite], results[b][suite])
         )
         verdict = report.verdict = report.candidates[chosen]
         if not verdict.refusal:
-            bleu, loss = verdict.suites[Suite.DOMAIN].bleu, min(verdict.training.dev_losses, default=None)
+            bleu, loss = verdict.suites[Suite.DOMAIN].bleu, verdict.training.dev_loss
             scores = {"bleu_before": bleu.before, "bleu_after": bleu.after, "dev_loss": loss, "dev": dev_digest}
-            report.notes += self._change_of_model()
+            if not offers[chosen].is_usual_base:
+                report.notes.append(
+                    f"{report.domain} is usually translated by {self._setup.usual_base}. The adaptation applies when "
+                    f"--model, --engine or senmon.toml names {report.model}."
+                )
             self._setup.workspace.adaptations.activate(replace(offers[chosen], scores=scores))
 
     def _adaptation(self, candidate: Candidate) -> Adaptation:
@@ -256,26 +256,13 @@ class _Run:
             method=candidate.label,
             base=setup.base,
             fingerprint=setup.present.fingerprint,
+            is_usual_base=setup.base == setup.usual_base,
             tag=candidate.tag,
             whole_model=whole_model,
             over=setup.start.checkpoint.name if setup.start.checkpoint and not whole_model else "",
             date=datetime.now(UTC).isoformat(timespec="seconds"),
             held_out=self._held.dev_ids,
         )
-
-    def _change_of_model(self) -> list[str]:
-        """A word on a model that was named for this run, and is not the one that the domain has had."""
-        setup, library = self._setup, self._library
-        domain, name = library.domain, setup.present.name
-        try:
-            usual = Roster(setup.workspace, library.source, library.target).posts([domain, COMMON], [domain])[-1].name
-        except SenmonError:
-            return []
-        if setup.base == setup.name_of(usual):
-            return []
-        if setup.workspace.config.model_for(library.source, library.target, domain):
-            return [f"senmon.toml gives {domain} the model {usual}. The adaptation applies only once it names {name}."]
-        return [f"{domain} is now translated by {name}, and no longer by {usual}, which was not compared with it."]
 
 
 def _read_schedule(path: Path) -> _Schedule:

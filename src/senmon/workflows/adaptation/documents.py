@@ -20,7 +20,7 @@ from senmon.pipeline.domains import Choice
 from senmon.pipeline.pipeline import Pipeline, Segment
 from senmon.pipeline.recall import Query
 from senmon.pipeline.results import Notice, Request, Translation
-from senmon.pipeline.roster import SKIPPED, Served
+from senmon.pipeline.roster import Served
 from senmon.pipeline.training_text import training_pairs
 from senmon.pipeline.translator import Translator
 from senmon.text.markup import Markup
@@ -33,7 +33,9 @@ _FEWEST_PAIRS = 5
 _PAIRS_A_SECOND = 25  # about two passes on one core
 _SENTENCES_A_SECOND = 50  # that are looked up; a longer document is sampled
 _DEV_SHARE, _MOST_DEV_PAIRS = 0.1, 30
-_NOT_ADAPTED = Notice(SKIPPED, "The model was not adapted to this document: no stored pairs helped with it.")
+_NOT_ADAPTED = Notice(
+    "document-not-adapted", "The model was not adapted to this document: no stored pairs helped with it."
+)
 
 
 class AdaptingTranslator(Translator):
@@ -119,7 +121,7 @@ def _trained(served: Served, pairs: Sequence[Example], budget: Budget, folder: P
     held_out = min(max(int(len(pairs) * _DEV_SHARE), 1), _MOST_DEV_PAIRS)
     corpus, recipe = Corpus(pairs[:-held_out], pairs[-held_out:]), keeping_terms(_RECIPE, served.leg, start)
     (output := folder / "adapter").mkdir(parents=True)
-    before, *after = train(served.leg, corpus, recipe, budget, folder, output, start).dev_losses
-    if min(after) >= before:
+    record = train(served.leg, corpus, recipe, budget, folder, output, start)
+    if record.dev_loss is None or record.dev_loss >= record.dev_losses[0]:
         return None
     return served._replace(name=f"{served.name}, adapted to the document", variant=Variant(output, tag))

@@ -62,7 +62,7 @@ def _gains(comparison: Comparison, loss_fell: bool) -> bool:
 
 
 def choose(verdicts: Sequence[Verdict], difference: Callable[[Suite, int, int], Difference]) -> int:
-    """The place of the first, and so cheapest, that ties with the best. If all are refused, that of the best."""
+    """The place of the first, and so most promising, that ties with the best. If all are refused, that of the best."""
     suite = Suite.TERMS if Suite.TERMS in verdicts[0].suites else Suite.DOMAIN
     passed = [place for place, verdict in enumerate(verdicts) if not verdict.refusal]
     best = max(passed or range(len(verdicts)), key=lambda place: verdicts[place].suites[suite].bleu.after)

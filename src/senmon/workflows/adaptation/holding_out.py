@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import zip_longest
 from pathlib import Path
+from typing import TypeVar
 
 from senmon.errors import InputError, TrainingError
 from senmon.text.languages import base
@@ -19,6 +20,8 @@ FEWEST_DEV_PAIRS = 20
 _MOST_PAIRS = 300  # of each kind
 _POOL = 30_000  # other domains' pairs, among which the closest are looked for
 _SAMPLES = Path(__file__).with_name("general")
+
+Drawn = TypeVar("Drawn")
 
 
 @dataclass(slots=True)
@@ -80,9 +83,9 @@ def _draw_dev(held: HeldOut, library: Library, earlier: Sequence[Adaptation], en
         if len(drawn) < min(count // 2, FEWEST_DEV_PAIRS):
             drawn, is_fair = sample(library.store, library.source, library.target, [name], count), False
         is_fair &= all(number > last_ids(engine).get(name, 0) for number in drawn)
-        held.dev_ids += drawn
-        samples.append([replace(item, label=name) for item in drawn.values()])
-    held.dev = _in_turn(samples)
+        samples.append([(number, replace(item, label=name)) for number, item in drawn.items()])
+    kept = dict(_in_turn(samples))
+    held.dev_ids, held.dev = list(kept), list(kept.values())
     held.dev_origin = f"held out of {'the public domains' if library.domain == COMMON else 'the memory'}"
     if not is_fair:
         held.notes.append(
@@ -123,5 +126,5 @@ def _read(path: Path, library: Library, held: HeldOut) -> list[Item]:
     return [replace(item, label=None) for item in random.Random(0).sample(tests.items, len(tests.items))]
 
 
-def _in_turn(groups: Iterable[Iterable[Item]]) -> list[Item]:
+def _in_turn(groups: Iterable[Iterable[Drawn]]) -> list[Drawn]:
     return [item for row in zip_longest(*groups) for item in row if item][:_MOST_PAIRS]

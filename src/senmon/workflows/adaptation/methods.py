@@ -278,10 +278,6 @@ def scheme_of(names: Sequence[str]) -> Scheme:
     return scheme
 
 
-def trains_whole_model(names: Sequence[str]) -> bool:
-    return scheme_of(names).trains_whole_model
-
-
 def run(names: Sequence[str], material: "Material") -> list["Candidate"]:
     """Train by the methods that `parse` gave. A second call with the same material goes on where a kill ended it."""
     from senmon.workflows.adaptation.candidates import candidates

@@ -38,7 +38,7 @@ class Material:
 
 @dataclass(frozen=True, slots=True)
 class Candidate:
-    """A result to judge. Methods list theirs cheapest first, which settles ties."""
+    """A result to judge. Methods list theirs most promising first, which settles ties."""
 
     folder: Path  # inside the material's `work`; it holds an adapter or a whole checkpoint
     label: str  # such as "lora" or "full, averaged"

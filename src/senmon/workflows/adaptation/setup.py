@@ -3,13 +3,13 @@
 import shutil
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Self
 
 from senmon.engines.engine import Engine, Hypothesis, SearchOptions, Sentence
 from senmon.engines.neural import hub
 from senmon.engines.neural.layout import checkpoint_files
-from senmon.errors import LanguageError, TrainingError
+from senmon.errors import LanguageError, SenmonError, TrainingError
+from senmon.pipeline.choosing import lasting_name
 from senmon.pipeline.domains import Choice
 from senmon.pipeline.roster import Post, Roster
 from senmon.text.languages import normalise, serves
@@ -18,7 +18,7 @@ from senmon.workflows.adaptation.holding_out import FEWEST_PAIRS
 from senmon.workflows.adaptation.library import Library
 from senmon.workflows.adaptation.plan import Translate
 from senmon.workflows.adaptation.scheme import Scheme
-from senmon.workflows.testsets import only_direction
+from senmon.workflows.testsets import completed
 from senmon.workspace.store import COMMON
 from senmon.workspace.trained import Provenance
 from senmon.workspace.workspace import Workspace
@@ -88,17 +88,17 @@ class Setup:
 
     @property
     def base(self) -> str:
-        return self.name_of(self.present.name)
+        return lasting_name(self.workspace, self.present.name)
 
-    def name_of(self, name: str) -> str:
-        """A model's name in a form that holds from any folder, and after the workspace has moved."""
-        workspace = self.workspace
-        if workspace.engines.find(name):
-            return name
-        if not Path(name).expanduser().is_dir():
-            return hub.origin(name) or name
-        folder = Path(name).expanduser().resolve()
-        return f"./{folder.relative_to(workspace.path).as_posix()}" if workspace.path in folder.parents else str(folder)
+    @property
+    def usual_base(self) -> str:
+        """The one that translates the domain if none is named. Where there is none, this one will."""
+        domain, roster = self.library.domain, Roster(self.workspace, self.library.source, self.library.target)
+        try:
+            posts = roster.posts([domain, COMMON], [domain])
+        except SenmonError:
+            return self.base
+        return lasting_name(self.workspace, posts[-1].name)
 
     def backward(self, options: SearchOptions) -> Translate:
         assert self.reverse
@@ -136,10 +136,8 @@ def _languages(
         store = workspace.store
         learnt = store.language_pairs(store.public_domains() if domain == COMMON else [domain])
         learnt = learnt or store.language_pairs() or list(workspace.config.models)
-        for pairs in learnt, [pair[::-1] for pair in learnt]:
-            if fitting := [(a, b) for a, b in pairs if serves(a, source or a) and serves(b, target or b)]:
-                found = only_direction(fitting, f"The domain {domain}")
-                return source or found[0], target or found[1]
+        if found := completed(source, target, learnt, f"The domain {domain}"):
+            return found
         raise TrainingError(
             f"{domain} has no pairs to train on. Learn some, or give the languages with --from and --to."
         )

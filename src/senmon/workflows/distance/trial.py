@@ -9,7 +9,7 @@ from senmon.metrics.bootstrap import Difference, paired_bootstrap
 from senmon.metrics.scoring import Scorer
 from senmon.pipeline.results import Request, Translation
 from senmon.pipeline.translator import Translator
-from senmon.workflows.testsets import gist
+from senmon.workflows.testsets import Repeats, item_of
 
 CLOSE_MATCH = 70  # the score from which translators edit a match in place of starting afresh
 
@@ -51,12 +51,8 @@ def hold_out_stretches(pairs: Pairs, size: int, most: int) -> HeldOut:
             held.append(pair)
         if -margin <= place < length + margin:
             excluded.add(number)
-    sources, targets = {gist(pair.source.plain) for pair in held}, {gist(pair.target.plain) for pair in held}
-    excluded.update(
-        number
-        for number, _, pair in pairs()
-        if gist(pair.source.plain) in sources or gist(pair.target.plain) in targets
-    )
+    repeats = Repeats(list(map(item_of, held)))
+    excluded.update(number for number, _, pair in pairs() if repeats(pair.source.plain, pair.target.plain))
     return HeldOut(held[:most], frozenset(excluded))
 
 

@@ -22,6 +22,7 @@ _STRETCH = 250  # pairs of one file that are judged together; a lost line spoils
 class TrainingData:
     pairs: dict[str, list[Pair]]  # by domain; none repeats a side of a dev pair
     dev: list[Pair]
+    held_out: frozenset[int]  # ids of the dev pairs and their repeats, if they are from the memory
     provenance: Provenance
     warnings: list[str]
 
@@ -41,7 +42,8 @@ def read_data(workspace: Workspace, source: str, target: str, domain: str | None
         raise too_few(f"The workspace {workspace.path} has {size} pairs from {source} to {target}", note)
 
     judged = [domain] if domain else domains
-    items = (read_test_set(dev, source, target) if dev else hold_out(store, source, target, judged)).items
+    tests = read_test_set(dev, source, target) if dev else hold_out(store, source, target, judged)
+    items = tests.items
     files: dict[tuple[str, str], list[Pair]] = defaultdict(list)
     newest = max(held.last for held in provenance)
     with progress.task("Reading the memory", size) as advance:
@@ -55,7 +57,7 @@ def read_data(workspace: Workspace, source: str, target: str, domain: str | None
     pairs = {name: [p for p in own if not repeats(p.source.plain, p.target.plain)] for name, own in aligned.items()}
     if (left := sum(map(len, pairs.values()))) < FEWEST_PAIRS // 2:
         raise too_few(f"Only {left} pairs differ from those that judge the engine, which it must not see")
-    return TrainingData(pairs, [item.as_pair(source, target) for item in items], provenance, warnings)
+    return TrainingData(pairs, [item.as_pair(source, target) for item in items], tests.excluded, provenance, warnings)
 
 
 def too_few(problem: str, note: str = "") -> TrainingError:

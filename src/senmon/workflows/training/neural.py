@@ -24,7 +24,7 @@ from senmon.pipeline.training_text import training_pairs
 from senmon.pipeline.translator import Translator
 from senmon.text.languages import normalise, serves
 from senmon.workflows.adaptation.annotation import annotated
-from senmon.workflows.testsets import only_direction
+from senmon.workflows.testsets import completed
 from senmon.workflows.training.copying import copying_lessons
 from senmon.workflows.training.corpus import FEWEST_PAIRS, TrainingData, read_data, too_few
 from senmon.workspace.engines import GROUP, TrainedEngine
@@ -91,6 +91,7 @@ def train_neural(
     ):
         record = train_new(corpus, source, target, budget, work, draft, **options)
         scores = _scores(draft, data.dev, source, target, scorer)
+        details["held_out"] = sorted(data.held_out)
         details["report"] = scores | {"pairs": pairs, "dev_pairs": len(data.dev), "terms": terms} | asdict(record)
     return workspace.engines.get(name)
 
@@ -146,9 +147,8 @@ def _languages(workspace: Workspace, source: str | None, target: str | None, dom
     if not (source and target):
         store = workspace.store
         learnt = store.language_pairs([store.domain(domain).name] if domain else store.public_domains())
-        for pairs in learnt, [pair[::-1] for pair in learnt]:
-            if fitting := [(a, b) for a, b in pairs if serves(a, source or a) and serves(b, target or b)]:
-                return only_direction(fitting, "The workspace")
+        if found := completed(source, target, learnt, "The workspace"):
+            return found
         raise too_few(f"The workspace {workspace.path} has no shared pairs{' in that language' if learnt else ''}")
     if serves(source, target):
         raise LanguageError(f"The source and the target are both {source}. Check --from and --to.")

@@ -44,6 +44,8 @@ def train_router(
     if classifier != LINEAR and language == "ja" and not has_analyser():
         raise MissingExtraError("The LSTM's analysis of Japanese", "ja")
 
+    if classifier == LINEAR:  # even if too little is left to report on
+        workspace.trained.remove(GROUP, language)
     shelves = routable(workspace.store, language)
     provenance = workspace.trained.provenance(shelves)
     last = {holding.shelf: holding.last for holding in provenance}

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import torch
 from torch import Tensor
 
-from senmon.engines.neural.adapter import GENERAL, PRODUCTS, SEGMENTS, Adapter
+from senmon.engines.neural.adapter import GENERAL, SEGMENTS, Adapter
 from senmon.engines.neural.network import Network
 from senmon.engines.neural.training.recipe import Corpus, Part, Recipe
 from senmon.errors import TrainingError
@@ -41,9 +41,8 @@ def sample_embeddings(network: Network) -> Tensor:
 def _fresh(network: Network, shape: Adapter, recipe: Recipe) -> Iterator[tuple[str, Tensor]]:
     width = network.model.config.d_model
     for name, linear in network.products.items() if Part.LORA in recipe.parts else ():
-        if name.rpartition(".")[2] in (recipe.lora_products or PRODUCTS):
-            yield f"{name}.down", _uniform(recipe.rank, linear.in_features)
-            yield f"{name}.up", torch.zeros(linear.out_features, recipe.rank)
+        yield f"{name}.down", _uniform(recipe.rank, linear.in_features)
+        yield f"{name}.up", torch.zeros(linear.out_features, recipe.rank)
     for layer in network.layers if Part.BOTTLENECKS in recipe.parts else ():
         parts = {"gain": torch.ones(width), "down": _uniform(_BOTTLENECK, width), "up": torch.zeros(width, _BOTTLENECK)}
         parts |= {"bias": torch.zeros(width), "down_bias": torch.zeros(_BOTTLENECK), "up_bias": torch.zeros(width)}

@@ -53,7 +53,6 @@ class Recipe:
     dropout: float = 0.1  # on the output of each sublayer
     label_smoothing: float = 0.0
     rank: int = 16  # of LoRA, whose alpha is twice that
-    lora_products: tuple[str, ...] = ()  # all of them if empty
     regularisation: float = 0.0  # alpha of Khayrallah et al. (2018)
     cost_weighting: bool = False  # Chen et al. (2017)
     rising_share: bool = False  # whether the domain's share of a batch grows whenever the dev loss stalls
@@ -86,4 +85,5 @@ class Record:
     seconds_to_check: float = 0.0  # the dev loss, once
     passes: float = 0.0
     dev_losses: list[float] = field(default_factory=list)  # for each token; the first is from before training
+    dev_loss: float | None = None  # of the weights that were kept
     resumed: bool = False

@@ -120,6 +120,7 @@ class Run:
             cursor.next_share = min(cursor.share + _SHARE_STEP, 1)
         losses.append(loss)
         if self._passes(loss):
+            self._record.dev_loss = loss
             self._best = {name: weight.detach().clone() for name, weight in self._weights.items()}
 
     def _passes(self, loss: float) -> bool:

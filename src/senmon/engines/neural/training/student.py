@@ -7,6 +7,7 @@ from functools import cache
 from pathlib import Path
 
 import torch
+from safetensors import SafetensorError
 from torch import Tensor, nn
 
 from senmon.engines.neural.adapter import Adapter
@@ -18,6 +19,7 @@ from senmon.engines.neural.training.batches import Batch
 from senmon.engines.neural.training.losses import DomainClassifier, OutputLayer, Scores, token_losses, weighted_mean
 from senmon.engines.neural.training.recipe import WHOLE_MODEL, Part, Recipe
 from senmon.engines.neural.vocabulary import Vocabulary
+from senmon.errors import TrainingError
 from senmon.files import TRAINED_MANIFEST
 
 _MASK_POOL = 1 << 22
@@ -82,7 +84,10 @@ class Student(nn.Module):
             model = load_model(self._folder)  # for the frozen weights, which were rounded here
             trained = {name: each.data for name, each in self.network.model.named_parameters() if each.requires_grad}
             model.load_state_dict(trained, strict=False)
-            model.save_pretrained(output)
+            try:
+                model.save_pretrained(output)
+            except SafetensorError as error:  # which is how it reports a full disk
+                raise TrainingError(f"The model could not be written to {output}: {error}") from error
             (output / TRAINED_MANIFEST).touch()
             weights = find_weights(self._folder)
             for path in checkpoint_files(self._folder):
