@@ -210,7 +210,7 @@ _read_rows = cache(read_rows)
 def _training_of(row: str) -> str:
     """A row that only blends a result shares its folder, where the method finds the training done."""
     names = [name for name in methods.parse(row) if not name.startswith(("interpolation", "averaging"))]
-    return ",".join(methods.parse(",".join(names))).replace(":", "=")
+    return ",".join(names or ["lora"]).replace(":", "=")
 
 
 def _translating(leg: catalogue.Leg) -> Translate:

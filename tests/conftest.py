@@ -6,6 +6,7 @@ from contextlib import suppress
 import pytest
 from hypothesis import settings
 
+os.environ.setdefault("OMP_NUM_THREADS", "1")  # test files run side by side, and PyTorch's idle threads spin
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
 
