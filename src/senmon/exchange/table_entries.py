@@ -70,7 +70,7 @@ def _plain_reader(layout: Layout) -> Callable[[list[str]], Term | None]:
         if remarks and any(padded[index] and meaning("statuses", padded[index]) for index in remarks):
             return None
         status = _ACCEPTED.get(meaning("statuses", label))
-        return status and Term(source, target, status, note)
+        return Term(source, target, status, note) if status else None
 
     return read
 

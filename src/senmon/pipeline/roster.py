@@ -70,7 +70,7 @@ class Roster:
         self.state: object = None
         self._served: dict[tuple[tuple[str, ...], tuple[str, ...]], Served] = {}
         # Sentences share a batch only if they share the engine.
-        self._pivot: Callable[[Engine, Engine, str], Pivot] = cache(Pivot)
+        self._pivot: Callable[..., Pivot] = cache(Pivot)
 
     def refresh(self) -> None:
         """Notice what was trained, rolled back, forgotten or made private since the last batch."""

@@ -1,5 +1,6 @@
 """The weights that a run adds to a model. They start where they change next to nothing."""
 
+import math
 from collections.abc import Iterator
 
 import torch
@@ -63,4 +64,4 @@ def _fresh(network: Network, shape: Adapter, recipe: Recipe) -> Iterator[tuple[s
 
 
 def _uniform(outputs: int, inputs: int) -> Tensor:
-    return (2 * torch.rand(outputs, inputs) - 1) / inputs**0.5
+    return (2 * torch.rand(outputs, inputs) - 1) / math.sqrt(inputs)

@@ -144,7 +144,7 @@ def _vocabulary(examples: Sequence[Example], source: str, target: str, pieces: i
         )
         for rule, language in (("nmt_nfkc", source), ("identity", target))
     ]
-    lines = [each.Normalize(text) for pair in examples for each, text in zip(normalisers, pair, strict=False)]
+    lines = [each.Normalize(text) for pair in examples for each, text in zip(normalisers, pair[:2], strict=True)]
     characters = sum(map(len, lines))
     alphabet = sorted({character for line in lines for character in line})
     if characters > _VOCABULARY_SAMPLE:

@@ -66,7 +66,8 @@ class Student(nn.Module):
                 return loss
             weights = weights * costs
         found, mask = self._scores(encoded, batch, self._teacher(batch, inputs))
-        return loss + weighted_mean(token_losses(found, recipe.label_smoothing, recipe.regularisation), mask, weights)
+        losses = token_losses(found, recipe.label_smoothing, recipe.regularisation)
+        return weighted_mean(losses, mask, weights) + loss
 
     @torch.no_grad()
     def dev_loss(self, batches: Sequence[Batch]) -> float:
