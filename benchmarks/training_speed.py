@@ -7,7 +7,6 @@ Loading and dev checks are not timed.
 import argparse
 import tempfile
 import time
-from dataclasses import replace
 from pathlib import Path
 
 from corpora import read_rows
@@ -26,6 +25,8 @@ from senmon.engines.neural.catalogue import Leg
 from senmon.engines.neural.training import processes
 from senmon.engines.neural.training.loop import train
 from senmon.engines.neural.training.recipe import WHOLE_MODEL, Budget, Corpus, Example, Recipe
+
+RECIPES = {"lora": Recipe(checks=1, passes=None), "continued": Recipe(WHOLE_MODEL, checks=1, passes=None)}
 
 
 def ours(model, pairs, recipe, seconds, folder):
@@ -68,16 +69,16 @@ def main():
     parser.add_argument("--model", default="google-t5/t5-small")
     parser.add_argument("--domains", nargs="+", default=["medical", "customer-chat"])
     parser.add_argument("--seconds", type=float, default=20)
+    parser.add_argument("--methods", nargs="+", choices=RECIPES, default=RECIPES)
     arguments = parser.parse_args()
-    lora = Recipe(checks=1, passes=None)
     print("| Domain | Method | senmon | Seq2SeqTrainer | Ratio |\n|---|---|--:|--:|--:|")
     for domain in arguments.domains:
         pairs = read_rows(arguments.data / "parallel" / "en-de" / domain / "train.tsv")
-        for name, recipe in ("LoRA", lora), ("All weights", replace(lora, parts=WHOLE_MODEL)):
+        for name in arguments.methods:
             rates = []
             for side in ours, theirs:
                 with tempfile.TemporaryDirectory() as folder:
-                    rates.append(side(arguments.model, pairs, recipe, arguments.seconds, Path(folder)))
+                    rates.append(side(arguments.model, pairs, RECIPES[name], arguments.seconds, Path(folder)))
             print(f"| {domain} | {name} | {rates[0]:.0f} | {rates[1]:.0f} | {rates[0] / rates[1]:.2f} |", flush=True)
 
 

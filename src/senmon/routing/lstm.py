@@ -28,7 +28,7 @@ def tokens(text: str, language: str) -> list[str]:
 
 @dataclass(frozen=True, slots=True)
 class LstmModel:
-    """The gates are in PyTorch's order: input, forget, cell, output."""
+    """The gates are in PyTorch's order: input, forget, cell, output. The width is a multiple of four."""
 
     words: NDArray[np.uint8]  # packed
     embeddings: Floats  # [2 + words, width]
@@ -73,25 +73,42 @@ def blend(linear: Numbers, lstm: Numbers, weight: float) -> Numbers:
     return log_softmax((1 - weight) * linear + weight * lstm)
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+_kernel = njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+
+
+@_kernel
 def _last_state(inputs: Floats, weights: Floats) -> Floats:
     """`inputs` has each token's part of the gates, [tokens, 4 * width], and is overwritten."""
     width = len(weights)
     state, cell = np.zeros(width, np.float32), np.zeros(width, np.float32)
     for token in range(len(inputs)):
         gates = inputs[token]
-        for unit in range(width):
-            row, value = weights[unit], state[unit]
+        # Four rows at once, back and forth, so that the cache still has the last token's.
+        for step in range(0, width if token else 0, 4):
+            unit = step if token % 2 else width - 4 - step
+            rows, (a, b, c, d) = weights[unit : unit + 4], state[unit : unit + 4]
             for gate in range(len(gates)):
-                gates[gate] += value * row[gate]
+                gates[gate] += a * rows[0, gate] + b * rows[1, gate] + c * rows[2, gate] + d * rows[3, gate]
+        admit, keep, offer, show = gates[:width], gates[width:], gates[2 * width :], gates[3 * width :]
         for unit in range(width):
-            offered = _sigmoid(gates[unit]) * (2 * _sigmoid(2 * gates[2 * width + unit]) - 1)
-            cell[unit] = _sigmoid(gates[width + unit]) * cell[unit] + offered
-            state[unit] = _sigmoid(gates[3 * width + unit]) * (2 * _sigmoid(2 * cell[unit]) - 1)
+            cell[unit] = _sigmoid(keep[unit]) * cell[unit] + _sigmoid(admit[unit]) * _tanh(offer[unit])
+            state[unit] = _sigmoid(show[unit]) * _tanh(cell[unit])
     return state
 
 
-@njit(cache=True, nogil=True, fastmath=True)
-def _sigmoid(value: float) -> np.float32:
-    one = np.float32(1)
-    return np.float32(one / (one + np.exp(np.float32(min(-value, 60)))))
+@_kernel
+def _sigmoid(value: np.float32) -> np.float32:
+    half = np.float32(0.5)
+    return half + half * _tanh(half * value)
+
+
+@_kernel
+def _tanh(value: np.float32) -> np.float32:
+    """Lambert's continued fraction, which vectorises where the library's does not. It errs by under 1e-5."""
+    limit = np.float32(6.3)
+    x = min(max(value, -limit), limit)
+    square = x * x
+    above, below = np.float32(19), np.float32(1)
+    for odd in range(17, 0, -2):
+        above, below = np.float32(odd) * above + square * below, above
+    return x * below / above

@@ -22,6 +22,7 @@ _CHECKING = 0.05  # the share of the time that checks may take, unless they stee
 _SHARE_STEP = 0.1
 _STALL = 0.01  # a check that lowers the dev loss by less than this share raises the domain's share
 _SNAPSHOTS, _SNAPSHOT_SECONDS, _SNAPSHOT_COST = 20, 30, 0.03  # at least as many, as often, and at most this costly
+_WEIGHTS_SAVED_A_SECOND = 5e7  # with their optimiser's state; a guess, until the first snapshot has been timed
 
 
 class Run:
@@ -73,7 +74,8 @@ class Run:
         record, recipe = self._record, self._recipe
         stream, done = self._batches.after(self._state.cursor), self._done(budget)
         interval = min(budget.seconds / _SNAPSHOTS, _SNAPSHOT_SECONDS)
-        next_snapshot = record.seconds + interval
+        writing = sum(weight.numel() for weight in self._weights.values()) / _WEIGHTS_SAVED_A_SECOND
+        next_snapshot = record.seconds + max(interval, writing / _SNAPSHOT_COST)
         affordable = math.inf if recipe.rising_share else _CHECKING * budget.seconds / (record.seconds_to_check or 1e-3)
         checks = max(int(min(recipe.checks, affordable)), 1)
         while done < 1 or not self._best:
