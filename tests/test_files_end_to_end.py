@@ -263,7 +263,8 @@ def test_a_pivot_is_reported_once(senmon, tmp_path):
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
 def test_a_stopped_run_leaves_no_file(tmp_path, stop):
     command = [sys.executable, "-m", "senmon", "translate", "--from", "en", "--to", "de", "-o", "out.txt"]
-    with subprocess.Popen(command, stdin=subprocess.PIPE, cwd=tmp_path) as process:
+    heed = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)  # a shell's background jobs ignore it
+    with subprocess.Popen(command, stdin=subprocess.PIPE, cwd=tmp_path, preexec_fn=heed) as process:
         process.stdin.write(b"\n")
         process.stdin.flush()
         while process.poll() is None and not any(path.stat().st_size for path in tmp_path.glob("*.part")):

@@ -78,7 +78,9 @@ def _models(section: dict[str, Any], path: Path) -> Models:
         if not model.strip():
             raise WorkspaceError(f"{path}: {key} is empty. Give a hub name or a folder, or remove the line.")
         folder = path.parent / Path(model).expanduser()
-        is_folder = (folder / "config.json").exists() or model.startswith((".", "~"))
+        # A bare name may be an engine's, and a folder of that name may well hold its corpus.
+        is_there = (folder / "config.json").exists() if Path(model).name == model else folder.is_dir()
+        is_folder = is_there or model.startswith((".", "~"))
         models[_language_pair(key, path)] = str(folder) if is_folder else model
     return models
 

@@ -67,7 +67,8 @@ class Student(nn.Module):
             weights = weights * costs
         found, mask = self._scores(encoded, batch, self._teacher(batch, inputs))
         losses = token_losses(found, recipe.label_smoothing, recipe.regularisation)
-        return weighted_mean(losses, mask, weights) + loss
+        objective: Tensor = weighted_mean(losses, mask, weights) + loss
+        return objective
 
     @torch.no_grad()
     def dev_loss(self, batches: Sequence[Batch]) -> float:
