@@ -61,14 +61,13 @@ class Student(nn.Module):
         weights, loss = torch.tensor([row.example.weight for row in batch], device=device), torch.zeros(())
         if self.classifier:
             inside = torch.tensor([row.is_inside for row in batch], device=device)
-            loss, costs = self.classifier(encoded.states, encoded.mask, inside, share)
+            loss, costs = self.classifier.forward(encoded.states, encoded.mask, inside, share)
             if classifier_only:
                 return loss
             weights = weights * costs
         found, mask = self._scores(encoded, batch, self._teacher(batch, inputs))
         losses = token_losses(found, recipe.label_smoothing, recipe.regularisation)
-        objective: Tensor = weighted_mean(losses, mask, weights) + loss
-        return objective
+        return loss + weighted_mean(losses, mask, weights)
 
     @torch.no_grad()
     def dev_loss(self, batches: Sequence[Batch]) -> float:
