@@ -47,3 +47,11 @@ def test_a_domain_may_have_its_own_model_and_folders_lie_in_the_workspace(tmp_pa
 def test_a_broken_file_is_refused_with_its_place(tmp_path, text, message):
     with pytest.raises(WorkspaceError, match=rf"senmon\.toml: .*{message}"):
         config(tmp_path, text)
+
+
+def test_a_bare_name_is_a_folder_only_if_a_model_lies_there(tmp_path):
+    (tmp_path / "en-ja").mkdir()
+    (tmp_path / "senmon.toml").write_text('[models]\nen-ja = "en-ja"\n')
+    assert Workspace(tmp_path).config.model_for("en", "ja", None) == "en-ja"
+    (tmp_path / "en-ja" / "config.json").touch()
+    assert Workspace(tmp_path).config.model_for("en", "ja", None) == str(tmp_path / "en-ja")
