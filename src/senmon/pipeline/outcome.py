@@ -24,9 +24,8 @@ class Outcome:
 def judged(options: list[Markup], verdict: Verdict, faults: Sequence[Notice] = ()) -> Outcome:
     uses = [use for use in verdict.uses if use.met or use.occurrence.required]
     terms = [
-        TermUse(term.source, use.target, use.met, term.targets if term.required else ())
+        TermUse(use.occurrence.source, use.target, use.met, use.occurrence.targets if use.occurrence.required else ())
         for use in uses
-        for term in [use.occurrence]
     ]
     return Outcome(options, terms, [*term_faults(verdict), *faults])
 

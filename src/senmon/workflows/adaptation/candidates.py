@@ -67,10 +67,10 @@ def _recipe(scheme: Scheme, material: Material) -> Recipe:
                 f"The embeddings and the output layer of {material.leg.model} are one matrix, so freezing either "
                 "freezes both, and nothing is left to train. Freeze fewer parts."
             )
-    earlier = Adapter.load(material.start or checkpoint) or Adapter()
-    ranks = {len(weight) for name, weight in earlier.weights.items() if name.endswith(".query.down")}
-    if "rank" in scheme.settings and ranks - {recipe.rank}:
-        raise UsageError(f"Training goes on from an adapter of rank {max(ranks)}. Write lora without a rank.")
+    if "rank" in scheme.settings and (earlier := Adapter.load(material.start or checkpoint)):
+        ranks = {len(weight) for name, weight in earlier.weights.items() if name.endswith(".query.down")}
+        if ranks - {recipe.rank}:
+            raise UsageError(f"Training goes on from an adapter of rank {max(ranks)}. Write lora without a rank.")
     return keeping_terms(recipe, material.leg, material.start)
 
 

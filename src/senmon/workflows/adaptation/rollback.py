@@ -23,7 +23,8 @@ def roll_back(
         workspace.store.domain(domain)
     stack = workspace.adaptations.of(domain, source and normalise(source), target and normalise(target))
     if name := model_named(workspace, model, engine):
-        stack = [each for each in stack if each.base == lasting_name(workspace, name)]
+        base = lasting_name(workspace, name)
+        stack = [each for each in stack if each.base == base]
     if not stack:
         raise WorkspaceError(
             f"{domain} has no adaptation{f' of {name}' if name else ''} to roll back. "
